@@ -1,0 +1,62 @@
+// Package toolchain finds the outside programs that the sandbox runs, or installs them into the user's cache.
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// ErrUnavailable means that a program is not installed and that there is nothing to install it with.
+var ErrUnavailable = errors.New("not installed")
+
+// ControlPlane returns a directory with etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
+// It tells progress when it has to install them.
+func ControlPlane(ctx context.Context, progress io.Writer) (dir string, err error) {
+	programs := []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
+		if absent := missing(dir, programs); len(absent) > 0 {
+			return "", fmt.Errorf("KUBEBUILDER_ASSETS=%s lacks %s: add what is missing, or unset the variable",
+				dir, strings.Join(absent, ", "))
+		}
+		return filepath.Abs(dir)
+	}
+	return bundle{
+		name:        "kubernetes",
+		packages:    []string{"kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"},
+		programs:    programs,
+		alternative: "set KUBEBUILDER_ASSETS to a directory with " + strings.Join(programs, ", "),
+	}.ensure(ctx, progress)
+}
+
+// Moto returns the path of moto_server. It tells progress when it has to install it.
+func Moto(ctx context.Context, progress io.Writer) (motoServerPath string, err error) {
+	const program = "moto_server"
+	if path, err := exec.LookPath(program); err == nil {
+		return path, nil
+	}
+	dir, err := bundle{
+		name:        "moto",
+		packages:    []string{"moto=5.1", "jsonpath-ng"}, // without jsonpath-ng, PutEvents answers 500
+		programs:    []string{program},
+		alternative: program + " itself",
+	}.ensure(ctx, progress)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, program), nil
+}
+
+func missing(dir string, programs []string) (absent []string) {
+	for _, name := range programs {
+		if info, err := os.Stat(filepath.Join(dir, name)); err != nil || info.IsDir() || info.Mode()&0o111 == 0 {
+			absent = append(absent, name)
+		}
+	}
+	return absent
+}
