@@ -1,0 +1,168 @@
+package awssim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Group is an Auto Scaling group. It does not replace instances that go.
+type Group struct {
+	Name  string
+	Hooks []Hook
+	Tags  map[string]string // copied to its instances
+	// WarmPool gives the group a pool of stopped instances. Only then do its
+	// notices carry an origin and a destination.
+	WarmPool bool
+}
+
+// Hook is a lifecycle hook.
+type Hook struct {
+	Name             string
+	Launch           bool          // otherwise it is a terminate hook
+	HeartbeatTimeout time.Duration // default 1 h; AWS's minimum of 30 s is not enforced
+	DefaultResult    Result        // default Abandon
+	Metadata         string
+}
+
+func (h Hook) transition() string {
+	if h.Launch {
+		return "autoscaling:EC2_INSTANCE_LAUNCHING"
+	}
+	return "autoscaling:EC2_INSTANCE_TERMINATING"
+}
+
+func (h Hook) globalTimeout() time.Duration { return min(100*h.HeartbeatTimeout, 48*time.Hour) }
+
+// Place is where a lifecycle action moves an instance from or to.
+type Place string
+
+// Places.
+const (
+	PlaceEC2      Place = "EC2"
+	PlaceGroup    Place = "AutoScalingGroup"
+	PlaceWarmPool Place = "WarmPool"
+)
+
+const (
+	inService = "InService"
+	warmed    = "Warmed:Stopped"
+	leftGroup = "Terminated"
+)
+
+// AddGroup creates a group, or replaces the settings of one. Queues on a direct
+// route get a test notification for each hook.
+func (s *Sim) AddGroup(g Group) {
+	g.Hooks, g.Tags = slices.Clone(g.Hooks), maps.Clone(g.Tags)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range g.Hooks {
+		h := &g.Hooks[i]
+		h.HeartbeatTimeout = cmp.Or(h.HeartbeatTimeout, time.Hour)
+		h.DefaultResult = cmp.Or(h.DefaultResult, Abandon)
+		s.announce(TestNotification(g.Name, time.Now()))
+	}
+	s.groups[g.Name] = &g
+}
+
+// Launch starts a new instance. In a group, it waits at the launch hooks and
+// then goes into service, or is terminated if one abandons it.
+func (s *Sim) Launch(spec Instance) (Instance, error) { return s.launch(spec, PlaceGroup) }
+
+// LaunchIntoWarmPool is Launch for an instance that stops once the hooks let it go on.
+func (s *Sim) LaunchIntoWarmPool(spec Instance) (Instance, error) {
+	return s.launch(spec, PlaceWarmPool)
+}
+
+func (s *Sim) launch(spec Instance, to Place) (Instance, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if g := s.groups[spec.Group]; to == PlaceWarmPool && (g == nil || !g.WarmPool) {
+		return Instance{}, fmt.Errorf("launching into the warm pool of group %q: it has none", spec.Group)
+	}
+	in, err := s.add(spec)
+	if err != nil {
+		return Instance{}, err
+	}
+	s.start(in)
+	if in.Group != "" {
+		s.travel(in, PlaceEC2, to)
+	}
+	return in.snapshot(), nil
+}
+
+// ScaleIn terminates an instance that is in service or in the warm pool, once
+// the terminate hooks let it go on.
+func (s *Sim) ScaleIn(id string) error {
+	return s.scale("scaling in", id, PlaceEC2, inService, warmed)
+}
+
+// ScaleInToWarmPool is ScaleIn for an instance that is stopped and kept.
+func (s *Sim) ScaleInToWarmPool(id string) error {
+	return s.scale("warming", id, PlaceWarmPool, inService)
+}
+
+// LeaveWarmPool starts a warmed instance and takes it through the launch hooks into service.
+func (s *Sim) LeaveWarmPool(id string) error {
+	return s.scale("putting into service", id, PlaceGroup, warmed)
+}
+
+func (s *Sim) scale(doing, id string, to Place, from ...string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	in, ok := s.instances[id]
+	switch {
+	case !ok || in.Group == "":
+		return fmt.Errorf("%s instance %s: no group has it", doing, id)
+	case !slices.Contains(from, in.LifecycleState) || in.State == ShuttingDown:
+		return fmt.Errorf("%s instance %s: it is %s (%s) and must be one of %v", doing, id, in.LifecycleState, in.State, from)
+	case to == PlaceWarmPool && !s.groups[in.Group].WarmPool:
+		return fmt.Errorf("%s instance %s: group %s has no warm pool", doing, id, in.Group)
+	}
+	origin := PlaceGroup
+	if in.LifecycleState == warmed {
+		origin = PlaceWarmPool
+	}
+	if to == PlaceGroup {
+		s.start(in)
+	}
+	s.travel(in, origin, to)
+	return nil
+}
+
+// travel moves an instance from one place to another, by way of the group's hooks.
+func (s *Sim) travel(in *instance, from, to Place) {
+	launching := from == PlaceEC2 || to == PlaceGroup
+	switch {
+	case to == PlaceWarmPool:
+		in.LifecycleState = "Warmed:Pending:Wait"
+	case launching:
+		in.LifecycleState = "Pending:Wait"
+	case from == PlaceWarmPool:
+		in.LifecycleState = "Warmed:Terminating:Wait"
+	default:
+		in.LifecycleState = "Terminating:Wait"
+	}
+	in.then = func(result Result) {
+		switch {
+		case in.State == Terminated:
+			in.LifecycleState = leftGroup
+		case to == PlaceEC2, launching && result == Abandon:
+			in.LifecycleState = "Terminating:Proceed"
+			s.terminate(in)
+		case to == PlaceWarmPool:
+			in.LifecycleState = warmed
+			s.stop(in)
+		default:
+			in.LifecycleState = inService
+		}
+	}
+	group := s.groups[in.Group]
+	if !group.WarmPool {
+		s.hold(in, group, launching, "", "")
+		return
+	}
+	s.hold(in, group, launching, from, to)
+}

@@ -1,0 +1,124 @@
+// Package awssim simulates the parts of SQS, EC2 and Auto Scaling that matter
+// when AWS takes an instance away. It is written from AWS's documentation and
+// has not been compared with AWS itself.
+//
+// A Sim is an http.Handler for the real SDKs. It opens no socket and starts no
+// goroutine of its own, so it also runs on virtual time.
+package awssim
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// The one account and region that a Sim has.
+const (
+	Region  = "us-east-1"
+	Account = "123456789012"
+)
+
+// Options configure a Sim. The zero value works.
+type Options struct {
+	// Endpoint is the base of queue URLs. The default never resolves.
+	Endpoint string
+	// Transition is how long pending, stopping and shutting-down last. Default 3 s.
+	Transition time.Duration
+	// OnStateChange hears of every change of an instance's state, in order.
+	// It runs under the Sim's lock, so it must not block or call the Sim.
+	OnStateChange func(id string, state State)
+}
+
+// Sim is one account in one region. It is safe for concurrent use.
+type Sim struct {
+	opts   Options
+	closed chan struct{}
+
+	mu        sync.Mutex
+	queues    map[string]*Queue
+	instances map[string]*instance
+	groups    map[string]*Group
+	actions   map[string][]*action // by instance id, oldest first
+	tokens    map[string]*action
+	windows   map[string]*time.Timer // scheduled changes, by event ARN
+
+	faults        map[string]Fault
+	allowed       []string
+	failDeletes   int
+	faultsChanged signal
+	calls         map[string]int
+
+	describes, unfilteredDescribes *rate.Limiter
+}
+
+// New returns an empty account.
+func New(opts Options) *Sim {
+	opts.Endpoint = cmp.Or(opts.Endpoint, "http://aws.invalid")
+	opts.Transition = cmp.Or(opts.Transition, 3*time.Second)
+	return &Sim{
+		opts:      opts,
+		closed:    make(chan struct{}),
+		queues:    map[string]*Queue{},
+		instances: map[string]*instance{},
+		groups:    map[string]*Group{},
+		actions:   map[string][]*action{},
+		tokens:    map[string]*action{},
+		windows:   map[string]*time.Timer{},
+		faults:    map[string]Fault{},
+		calls:     map[string]int{},
+		// EC2's documented buckets: refill a second, then size.
+		describes:           rate.NewLimiter(20, 100),
+		unfilteredDescribes: rate.NewLimiter(10, 50),
+	}
+}
+
+// Close ends every call that is waiting and cancels whatever was due to
+// happen. The state can still be inspected.
+func (s *Sim) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.isClosed() {
+		close(s.closed)
+	}
+}
+
+func (s *Sim) isClosed() bool {
+	select {
+	case <-s.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+// after runs f under the lock once d has passed. Stopping the timer can lose
+// the race with its firing, so f must check that it is still wanted.
+func (s *Sim) after(d time.Duration, f func()) *time.Timer {
+	return time.AfterFunc(d, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !s.isClosed() {
+			f()
+		}
+	})
+}
+
+// signal wakes all who wait for a change. Unlike sync.Cond it can be selected
+// on. Both methods need the Sim's lock.
+type signal struct{ ch chan struct{} }
+
+func (s *signal) next() <-chan struct{} {
+	if s.ch == nil {
+		s.ch = make(chan struct{})
+	}
+	return s.ch
+}
+
+func (s *signal) wake() {
+	if s.ch != nil {
+		close(s.ch)
+		s.ch = nil
+	}
+}
