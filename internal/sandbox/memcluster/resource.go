@@ -1,0 +1,115 @@
+package memcluster
+
+import (
+	"reflect"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+type object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// A resource is a collection of objects, named as in its URL.
+type resource string
+
+const (
+	nodes       resource = "nodes"
+	namespaces  resource = "namespaces"
+	pods        resource = "pods"
+	events      resource = "events"
+	leases      resource = "leases"
+	budgets     resource = "poddisruptionbudgets"
+	deployments resource = "deployments"
+)
+
+func resources() []resource {
+	return []resource{nodes, namespaces, pods, events, leases, budgets, deployments}
+}
+
+func (r resource) kind() schema.GroupVersionKind {
+	switch r {
+	case nodes:
+		return corev1.SchemeGroupVersion.WithKind("Node")
+	case namespaces:
+		return corev1.SchemeGroupVersion.WithKind("Namespace")
+	case pods:
+		return corev1.SchemeGroupVersion.WithKind("Pod")
+	case events:
+		return corev1.SchemeGroupVersion.WithKind("Event")
+	case leases:
+		return coordinationv1.SchemeGroupVersion.WithKind("Lease")
+	case budgets:
+		return policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget")
+	case deployments:
+		return appsv1.SchemeGroupVersion.WithKind("Deployment")
+	}
+	panic("memcluster: no kind for " + r)
+}
+
+func (r resource) namespaced() bool    { return r != nodes && r != namespaces }
+func (r resource) hasStatus() bool     { return r != events && r != leases }
+func (r resource) hasGeneration() bool { return r == pods || r == budgets || r == deployments }
+
+func (r resource) qualified() schema.GroupResource {
+	return schema.GroupResource{Group: r.kind().Group, Resource: string(r)}
+}
+
+func (r resource) empty() object { return newOf(r.kind()).(object) }
+
+func newOf(kind schema.GroupVersionKind) runtime.Object {
+	obj, err := scheme.Scheme.New(kind)
+	if err != nil {
+		panic(err) // every kind used here is built in
+	}
+	obj.GetObjectKind().SetGroupVersionKind(kind)
+	return obj
+}
+
+func clone(obj object) object { return obj.DeepCopyObject().(object) }
+
+// part is the Spec or the Status of an object of any kind.
+func part(obj object, name string) reflect.Value {
+	return reflect.ValueOf(obj).Elem().FieldByName(name)
+}
+
+// selectable returns the fields that a selector may name.
+func selectable(obj object) fields.Set {
+	set := fields.Set{"metadata.name": obj.GetName(), "metadata.namespace": obj.GetNamespace()}
+	switch obj := obj.(type) {
+	case *corev1.Pod:
+		set["spec.nodeName"], set["status.phase"] = obj.Spec.NodeName, string(obj.Status.Phase)
+	case *corev1.Event:
+		set["reason"], set["type"] = obj.Reason, obj.Type
+		set["involvedObject.kind"], set["involvedObject.name"] = obj.InvolvedObject.Kind, obj.InvolvedObject.Name
+		set["involvedObject.namespace"], set["involvedObject.uid"] = obj.InvolvedObject.Namespace, string(obj.InvolvedObject.UID)
+	}
+	return set
+}
+
+func setDefaults(obj object) {
+	switch obj := obj.(type) {
+	case *corev1.Pod:
+		if obj.Spec.TerminationGracePeriodSeconds == nil {
+			obj.Spec.TerminationGracePeriodSeconds = new(int64(corev1.DefaultTerminationGracePeriodSeconds))
+		}
+		if obj.Status.Phase == "" {
+			obj.Status.Phase = corev1.PodPending
+		}
+	case *corev1.Namespace:
+		obj.Status.Phase = corev1.NamespaceActive
+	case *appsv1.Deployment:
+		if obj.Spec.Replicas == nil {
+			obj.Spec.Replicas = new(int32(1))
+		}
+	}
+}
