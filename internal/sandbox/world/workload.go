@@ -1,0 +1,129 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/vacate/vacate/internal/sandbox/kubelet"
+)
+
+// Pod describes one pod, or those of a Deployment.
+type Pod struct {
+	Name, Namespace string // the namespace defaults to "default" and must exist
+	App             string // the label app, which a PDB selects; default Name
+	// Node is where a lone pod is bound. A Deployment's pods go there whenever they can.
+	Node                string
+	Grace               time.Duration // whole seconds; default 30 s
+	StopTime            time.Duration // how long it needs to shut down
+	Labels, Annotations map[string]string
+	PriorityClass       string
+	Owners              []metav1.OwnerReference
+}
+
+// PDB describes a disruption budget over the pods of one app.
+type PDB struct {
+	Name, Namespace string // default App and "default"
+	App             string
+	MinAvailable    int32
+}
+
+func (p Pod) template() corev1.PodTemplateSpec {
+	meta := metav1.ObjectMeta{
+		Labels:      map[string]string{"app": cmp.Or(p.App, p.Name)},
+		Annotations: map[string]string{kubelet.StopTime: p.StopTime.String()},
+	}
+	maps.Copy(meta.Labels, p.Labels)
+	maps.Copy(meta.Annotations, p.Annotations)
+	return corev1.PodTemplateSpec{ObjectMeta: meta, Spec: corev1.PodSpec{
+		Containers:                    []corev1.Container{{Name: "app", Image: "app"}},
+		TerminationGracePeriodSeconds: new(int64(cmp.Or(p.Grace, 30*time.Second).Seconds())),
+		PriorityClassName:             p.PriorityClass,
+	}}
+}
+
+// Manifest is the bound pod that AddPod creates, for a caller that needs to change it first.
+func (p Pod) Manifest() *corev1.Pod {
+	t := p.template()
+	pod := &corev1.Pod{ObjectMeta: t.ObjectMeta, Spec: t.Spec}
+	pod.Name, pod.Namespace, pod.OwnerReferences, pod.Spec.NodeName = p.Name, namespace(p.Namespace), p.Owners, p.Node
+	return pod
+}
+
+// AddPod creates a pod on p.Node and returns it once it runs: an eviction ignores the budgets of a pending pod.
+func (w *World) AddPod(ctx context.Context, p Pod) (*corev1.Pod, error) {
+	pods := w.Client.CoreV1().Pods(namespace(p.Namespace))
+	pod, err := pods.Create(ctx, p.Manifest(), metav1.CreateOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("creating pod %s: %w", p.Name, err)
+	}
+	return pod, await(ctx, "pod "+p.Name+" to run", func(ctx context.Context) (bool, error) {
+		now, err := pods.Get(ctx, p.Name, metav1.GetOptions{})
+		if err == nil {
+			*pod = *now
+		}
+		return pod.Status.Phase == corev1.PodRunning, err
+	})
+}
+
+// AddDeployment creates a Deployment and waits until its pods are ready.
+func (w *World) AddDeployment(ctx context.Context, p Pod, replicas int32) error {
+	t := p.template()
+	if p.Node != "" {
+		t.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{
+				Weight: 100,
+				Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+					{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{p.Node}},
+				}},
+			}},
+		}}
+	}
+	deployments := w.Client.AppsV1().Deployments(namespace(p.Namespace))
+	if _, err := deployments.Create(ctx, &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Name: p.Name},
+		Spec:       appsv1.DeploymentSpec{Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: t.Labels}, Template: t},
+	}, metav1.CreateOptions{}); err != nil {
+		return fmt.Errorf("creating Deployment %s: %w", p.Name, err)
+	}
+	return await(ctx, "the pods of Deployment "+p.Name+" to be ready", func(ctx context.Context) (bool, error) {
+		d, err := deployments.Get(ctx, p.Name, metav1.GetOptions{})
+		return err == nil && d.Status.ReadyReplicas == replicas, err
+	})
+}
+
+// AddPDB creates a budget and waits for its status, without which it refuses every eviction. Add the pods first.
+func (w *World) AddPDB(ctx context.Context, b PDB) error {
+	name, budgets := cmp.Or(b.Name, b.App), w.Client.PolicyV1().PodDisruptionBudgets(namespace(b.Namespace))
+	if _, err := budgets.Create(ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{"app": b.App}},
+			MinAvailable: new(intstr.FromInt32(b.MinAvailable)),
+		},
+	}, metav1.CreateOptions{}); err != nil {
+		return fmt.Errorf("creating PDB %s: %w", name, err)
+	}
+	return await(ctx, "the status of PDB "+name, func(ctx context.Context) (bool, error) {
+		pdb, err := budgets.Get(ctx, name, metav1.GetOptions{})
+		return err == nil && pdb.Status.ObservedGeneration >= pdb.Generation && len(pdb.Status.Conditions) > 0, err
+	})
+}
+
+func await(ctx context.Context, what string, done wait.ConditionWithContextFunc) error {
+	if err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, time.Minute, true, done); err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+	return nil
+}
+
+func namespace(name string) string { return cmp.Or(name, metav1.NamespaceDefault) }
