@@ -71,7 +71,8 @@ func (w *World) start(ctx context.Context) error {
 
 func (w *World) startCluster(ctx context.Context) (kube *rest.Config, err error) {
 	if w.opts.Assets == "" {
-		return nil, errors.New("no control plane was given")
+		host, err := w.Serve(ctx, w.startMemory(ctx))
+		return &rest.Config{Host: host}, err
 	}
 	w.ControlPlane, err = controlplane.Start(ctx, controlplane.Options{
 		Assets: w.opts.Assets, Etcd: w.opts.Etcd, Bare: w.opts.Bare, Dir: w.File("control-plane"),

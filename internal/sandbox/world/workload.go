@@ -21,7 +21,8 @@ import (
 type Pod struct {
 	Name, Namespace string // the namespace defaults to "default" and must exist
 	App             string // the label app, which a PDB selects; default Name
-	// Node is where a lone pod is bound. A Deployment's pods go there whenever they can.
+	// Node is where a lone pod is bound. A Deployment's pods only prefer it, and only
+	// on a real control plane: the in-memory one takes the emptiest node.
 	Node                string
 	Grace               time.Duration // whole seconds; default 30 s
 	StopTime            time.Duration // how long it needs to shut down
@@ -115,7 +116,7 @@ func (w *World) AddPDB(ctx context.Context, b PDB) error {
 	}
 	return await(ctx, "the status of PDB "+name, func(ctx context.Context) (bool, error) {
 		pdb, err := budgets.Get(ctx, name, metav1.GetOptions{})
-		return err == nil && pdb.Status.ObservedGeneration >= pdb.Generation && len(pdb.Status.Conditions) > 0, err
+		return err == nil && pdb.Status.ObservedGeneration >= pdb.Generation, err
 	})
 }
 

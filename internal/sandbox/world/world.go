@@ -20,6 +20,7 @@ import (
 	"github.com/vacate/vacate/internal/sandbox/awssim"
 	"github.com/vacate/vacate/internal/sandbox/controlplane"
 	"github.com/vacate/vacate/internal/sandbox/kubelet"
+	"github.com/vacate/vacate/internal/sandbox/memcluster"
 )
 
 const (
@@ -49,8 +50,9 @@ type World struct {
 	Queue   *awssim.Queue
 	Client  kubernetes.Interface // an administrator's, with no rate limit
 	Kubelet *kubelet.Kubelet
-	// ControlPlane is nil when the cluster is in memory.
+	// One of these is the cluster, and the other is nil.
 	ControlPlane *controlplane.ControlPlane
+	Memory       *memcluster.Cluster
 
 	opts    Options
 	kube    *rest.Config

@@ -3,6 +3,7 @@ package world_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -19,6 +20,15 @@ import (
 )
 
 func TestOnARealControlPlane(t *testing.T) { onLoopback(t, need.ControlPlane(t)) }
+func TestInMemoryOnLoopback(t *testing.T)  { onLoopback(t, "") }
+
+func TestOnVirtualTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, err := world.StartInProcess(t.Context(), world.Options{})
+		must(t, err)
+		nodeFollowsItsInstance(t, w)
+	})
+}
 
 func onLoopback(t *testing.T, assets string) {
 	w, err := world.Start(t.Context(), world.Options{
@@ -31,11 +41,11 @@ func onLoopback(t *testing.T, assets string) {
 func nodeFollowsItsInstance(t *testing.T, w *world.World) {
 	defer w.Stop()
 	ctx := t.Context()
-	in, err := w.AddNode(ctx, world.Node{Name: "a"})
-	must(t, err)
-	_, err = w.AddNode(ctx, world.Node{Name: "b"})
+	_, err := w.AddNode(ctx, world.Node{Name: "b"})
 	must(t, err)
 	must(t, w.AddDeployment(ctx, world.Pod{Name: "web", Node: "b"}, 2))
+	in, err := w.AddNode(ctx, world.Node{Name: "a"})
+	must(t, err)
 	db, err := w.AddPod(ctx, world.Pod{Name: "db", Node: "a"})
 	must(t, err)
 	must(t, w.AddPDB(ctx, world.PDB{App: "db", MinAvailable: 1}))
