@@ -52,7 +52,7 @@ func (e evidence) checks() []check {
 			e.hook.Outcome == awssim.Completed && e.scaled.emptyBy(e.hook.Ended)},
 		{"every pod on " + spotNode + " stopped cleanly before the Spot deadline", e.spot.emptyBy(e.deadline)},
 		{"web never had fewer ready pods than its PDB asks for", e.fewestWeb >= e.web.minAvailable},
-		{"db's PDB was honoured until last call", heldDB},
+		{"db's PDB was bypassed, but not before last call", heldDB},
 		{"every pod is back on a node that stays", !short},
 	}
 }
