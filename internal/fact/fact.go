@@ -1,0 +1,60 @@
+// Package fact names the things that vacate has to report. Logs, Kubernetes events and metrics all come from them.
+package fact
+
+import (
+	"time"
+
+	"github.com/vacate/vacate/internal/notice"
+)
+
+// Type says what happened.
+type Type int
+
+// The types of fact.
+const (
+	NoticeRecorded Type = iota
+	NoticeUpdated
+	NoticeEnded
+	RecordUnreadable
+	Cordoned
+	CordonRestored
+	Uncordoned
+	Drained
+	DrainBlocked
+	DrainCancelled
+	PodEvicted
+	PodBlocked
+	PodDeleted
+	GraceCut
+	BadAnnotation
+	HeartbeatSent
+	HookAnswered
+	HookLapsed
+)
+
+// Fact is one thing that happened to a Node, or to a pod on it.
+type Fact struct {
+	Type Type
+	Kind notice.Kind
+	Pod  Pod
+	// Detail completes the sentence that the Type begins.
+	Detail string
+	// Took is the time since the notice was sent (NoticeRecorded) or since the drain began (Drained).
+	Took time.Duration
+}
+
+// Pod identifies a pod. It is zero in a fact about the Node.
+type Pod struct {
+	Namespace, Name, UID string
+}
+
+func (p Pod) String() string { return p.Namespace + "/" + p.Name }
+
+// Message is the decision about one delivery of a queue message.
+type Message struct {
+	ID       string
+	Decision notice.Decision
+	// Notice is zero if the message held none.
+	Notice     notice.Notice
+	Redelivery bool
+}

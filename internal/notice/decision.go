@@ -1,0 +1,47 @@
+package notice
+
+import "slices"
+
+// Verdict is what was decided about a notice or a message. The values appear in logs and metrics.
+type Verdict string
+
+// The verdicts. All but Kept let the message be deleted.
+const (
+	// Kept leaves the message on the queue, to be delivered again.
+	Kept Verdict = "kept"
+	// Recorded means that the notice is now on its Node.
+	Recorded Verdict = "recorded"
+	// Answered means that a lifecycle hook was completed.
+	Answered Verdict = "answered"
+	// Duplicate means that the Node already has this notice, or a newer one.
+	Duplicate Verdict = "duplicate"
+	// Ignored covers well-formed events that call for nothing.
+	Ignored Verdict = "ignored"
+	// Foreign covers other clusters' instances and other people's hooks.
+	Foreign Verdict = "foreign"
+	// Test is the message that Auto Scaling sends when a hook is created.
+	Test Verdict = "test"
+	// Junk is anything that cannot be understood.
+	Junk Verdict = "junk"
+)
+
+// Verdicts lists the verdicts, weightiest first.
+func Verdicts() []Verdict {
+	return []Verdict{Kept, Recorded, Answered, Duplicate, Ignored, Foreign, Test, Junk}
+}
+
+// Decision is a verdict with its reason.
+type Decision struct {
+	Verdict Verdict
+	Reason  string
+	// Node is the Node that the notice concerns, if there is one.
+	Node string
+}
+
+// Because gives a verdict its reason.
+func (v Verdict) Because(reason string) Decision { return Decision{Verdict: v, Reason: reason} }
+
+// Outweighs reports whether d, rather than other, speaks for a message that led to both.
+func (d Decision) Outweighs(other Decision) bool {
+	return slices.Index(Verdicts(), d.Verdict) < slices.Index(Verdicts(), other.Verdict)
+}

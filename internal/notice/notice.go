@@ -1,0 +1,67 @@
+// Package notice says what AWS can announce about an instance, whichever way the announcement travels.
+package notice
+
+import "time"
+
+// SpotLead is how long a Spot or reservation warning comes before the instance goes.
+const SpotLead = 120 * time.Second
+
+// Kind is the class of an announcement. The values are stored on Nodes and appear in metrics.
+type Kind string
+
+// The kinds of notice.
+const (
+	Spot          Kind = "spot"
+	Reservation   Kind = "reservation"
+	StateChange   Kind = "state-change"
+	TerminateHook Kind = "terminate-hook"
+	LaunchHook    Kind = "launch-hook"
+	Maintenance   Kind = "maintenance"
+	Rebalance     Kind = "rebalance"
+)
+
+// Action is what happens to the instance. It is empty where AWS does not say.
+type Action string
+
+// The actions.
+const (
+	Terminate Action = "terminate"
+	Stop      Action = "stop"
+	Hibernate Action = "hibernate"
+	Reboot    Action = "reboot"
+	Retire    Action = "retire"
+	// Park moves the instance into a warm pool, from which it can return.
+	Park Action = "park"
+)
+
+// Source is the way a notice reached us.
+type Source string
+
+// Queue is an SQS queue.
+const Queue Source = "queue"
+
+// Notice is one announcement about one instance.
+type Notice struct {
+	// ID names the event among those of its instance. Duplicates and updates share it.
+	ID       string
+	Kind     Kind
+	Source   Source
+	Instance string
+	Action   Action
+	// Sent is when AWS emitted the notice. It orders the updates of one event.
+	Sent time.Time
+	// Deadline is when the action begins. It is zero for rebalance recommendations and hooks.
+	Deadline time.Time
+	// Until is the end of a maintenance window, if AWS gave one.
+	Until time.Time
+	// Withdrawn says that the event is over: maintenance was cancelled or done, or the instance runs again.
+	Withdrawn bool
+	// Group and Hook name the lifecycle hook that holds the instance.
+	Group, Hook string
+}
+
+// IsWarning reports whether the kind gives a short, fixed time before the instance is taken.
+func (k Kind) IsWarning() bool { return k == Spot || k == Reservation }
+
+// IsUpdatable reports whether a later notice with the same ID is news rather than a duplicate.
+func (k Kind) IsUpdatable() bool { return k == Maintenance || k == StateChange || k == Rebalance }

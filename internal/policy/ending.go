@@ -1,0 +1,77 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
+)
+
+const (
+	rebalanceLife = time.Hour
+	// openWindow stands in for the length of a maintenance window whose end AWS did not give.
+	openWindow = 24 * time.Hour
+)
+
+// endEntries turns entries that are over into tombstones, and drops old tombstones.
+func (p *pass) endEntries() {
+	for e := range p.live {
+		if why := p.ending(e); why != "" {
+			e.End(why, p.now)
+			p.report(fact.NoticeEnded, e, explain(why))
+		} else if e.Kind == notice.Maintenance {
+			p.followMaintenance(e)
+		}
+	}
+	rec := &p.next.Record
+	rec.Entries = slices.DeleteFunc(rec.Entries, func(e record.Entry) bool {
+		return !e.Live() && p.reached(e.Ended.Add(record.TombstoneLife))
+	})
+}
+
+func (p *pass) ending(e *record.Entry) record.Ending {
+	switch {
+	case p.Node.Ignored:
+		return record.OptedOut
+	case e.Kind == notice.Rebalance:
+		if p.reached(e.Sent.Add(rebalanceLife)) {
+			return record.Expired
+		}
+		if p.uncordoned(e) {
+			return record.Uncordoned
+		}
+	case e.Kind == notice.Maintenance:
+		if p.reached(windowEnd(e)) {
+			return record.Expired
+		}
+		if e.Boot != "" && e.Boot != p.Node.Boot && p.Node.Ready && p.reached(e.Deadline) {
+			return record.Rebooted
+		}
+	default:
+		return p.survival(e)
+	}
+	return ""
+}
+
+func (p *pass) followMaintenance(e *record.Entry) {
+	// A reboot before the window is not the maintenance, so the boot id is kept current until then.
+	if e.Boot == "" || !p.reached(e.Deadline) {
+		e.Boot = p.Node.Boot
+	}
+	if p.uncordoned(e) && p.phase(e) == voluntary {
+		e.Progress = record.Progress{Declined: true, Boot: e.Boot}
+		p.report(fact.DrainCancelled, e, "someone uncordoned the Node; it will be drained one hour before the window")
+	}
+}
+
+// uncordoned reports whether someone has lifted the cordon. Started and the cordon are written together.
+func (p *pass) uncordoned(e *record.Entry) bool { return !e.Started.IsZero() && !p.Node.Cordoned }
+
+func windowEnd(e *record.Entry) time.Time {
+	if e.Until.After(e.Deadline) {
+		return e.Until
+	}
+	return e.Deadline.Add(openWindow)
+}

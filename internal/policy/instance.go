@@ -1,0 +1,90 @@
+package policy
+
+import (
+	"time"
+
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
+)
+
+const (
+	// settling is how long EC2's and Auto Scaling's answers may lag behind their events.
+	settling = 2 * time.Minute
+	// reprieve is how long an instance must run on past its deadline before the notice is written off.
+	reprieve = 10 * time.Minute
+	// A notice that comes staleAfter its deadline may be about an earlier run of the instance.
+	// Evictions then wait for EC2's answer, but no longer than patience.
+	staleAfter = 30 * time.Second
+	patience   = 5 * time.Second
+
+	confirmEvery = 2 * time.Second
+	followEvery  = 30 * time.Second
+)
+
+// instance returns EC2's latest answer, if it was asked after the entry arrived, and when it was asked.
+func (p *pass) instance(e *record.Entry) (Instance, time.Time) {
+	r := p.Memory[key{action: ReadInstance}].good
+	if r.Sent.Before(e.Received) {
+		return Instance{}, time.Time{}
+	}
+	return r.Instance, r.Sent
+}
+
+// followInstance asks AWS about an instance that should be going or gone: to confirm it, and to see it return.
+func (p *pass) followInstance() {
+	ask := false
+	for e := range p.live {
+		inst, asked := p.instance(e)
+		switch {
+		case inst.State == Terminated:
+		case e.Kind == notice.TerminateHook:
+			ask = ask || (asked.IsZero() && p.hookOwner(e) == Undecided)
+			// While a hook of ours answers heartbeats, the instance cannot be anywhere else.
+			if !p.holding(e) && p.reached(e.Sent.Add(settling)) {
+				p.every(followEvery, Step{Action: ReadService})
+				ask = ask || p.reached(asked.Add(followEvery))
+			}
+		case e.Kind == notice.StateChange && !inst.down() && asked.Before(e.Sent.Add(settling)):
+			ask = ask || p.reached(asked.Add(confirmEvery))
+		case e.Kind == notice.StateChange || (e.Kind.IsWarning() && p.reached(e.Deadline)):
+			ask = ask || p.reached(asked.Add(followEvery))
+		}
+	}
+	if ask {
+		p.every(time.Second, Step{Action: ReadInstance})
+	}
+}
+
+// survival says why a notice that the instance would go no longer holds, or "" if it does.
+func (p *pass) survival(e *record.Entry) record.Ending {
+	inst, asked := p.instance(e)
+	service := p.Memory[key{action: ReadService}].good
+	hook := e.Kind == notice.TerminateHook
+	switch {
+	case hook && service.InService && !service.Sent.Before(e.Sent.Add(settling)):
+		return record.Returned
+	case inst.State != Running:
+		return ""
+	case inst.Launched.After(e.Sent):
+		return record.Returned
+	case e.Kind == notice.StateChange && !asked.Before(e.Sent.Add(settling)):
+		return record.Outlived
+	case e.Kind.IsWarning() && !asked.Before(e.Deadline.Add(reprieve)):
+		return record.Outlived
+	}
+	return ""
+}
+
+// mayEvict reports whether an entry that has started is sure enough to move pods for.
+func (p *pass) mayEvict(e *record.Entry) bool {
+	inst, _ := p.instance(e)
+	switch {
+	case e.Kind == notice.StateChange:
+		return inst.down()
+	case e.Kind.IsWarning() && e.Received.After(e.Deadline.Add(staleAfter)):
+		return inst.known() || p.reached(e.Started.Add(patience))
+	case e.Kind == notice.TerminateHook && e.Received.After(e.Sent.Add(settling)):
+		return p.holding(e) || p.Memory[key{action: ReadService}].tried() || p.reached(e.Started.Add(patience))
+	}
+	return true
+}

@@ -1,0 +1,101 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/vacate/vacate/internal/fact"
+)
+
+// Memory holds the steps under way and the results of earlier ones. Losing it, as a restart does, costs only
+// some repeated calls. Make one with make or a literal.
+type Memory map[key]attempt
+
+type key struct {
+	action Action
+	target string
+}
+
+type attempt struct {
+	busy bool
+	// last is the latest result, which came at ended. good is the latest result that was Done.
+	last, good Result
+	ended      time.Time
+	// misses counts the results since the last Done, the first of which came at missingSince.
+	misses       int
+	missingSince time.Time
+}
+
+func (s Step) key() key { return key{s.Action, s.Pod.UID + s.Entry} }
+
+// Begin notes that a step is under way, so that it is not asked for twice.
+func (m Memory) Begin(s Step) {
+	a := m[s.key()]
+	a.busy = true
+	m[s.key()] = a
+}
+
+// ForgetPods notes that a drain was called off, along with its steps on pods, so that the next starts afresh.
+func (m Memory) ForgetPods() {
+	maps.DeleteFunc(m, func(k key, _ attempt) bool { return k.action.OnPods() })
+}
+
+// Finish notes a step's result, and returns what there is to report about it.
+func (m Memory) Finish(s Step, r Result, now time.Time) []fact.Fact {
+	a := m[s.key()]
+	facts := s.facts(r, a.last)
+	a.busy, a.last, a.ended = false, r, now
+	if r.Outcome == Done {
+		a.good, a.misses, a.missingSince = r, 0, time.Time{}
+	} else if a.misses++; a.misses == 1 {
+		a.missingSince = now
+	}
+	m[s.key()] = a
+	return facts
+}
+
+func (s Step) facts(r, previous Result) []fact.Fact {
+	one := func(t fact.Type, detail string) fact.Fact { return fact.Fact{Type: t, Pod: s.Pod.Pod, Detail: detail} }
+	var facts []fact.Fact
+	switch removal := s.Action == Evict || s.Action == Delete; {
+	case r.Outcome == Done && s.Action == Evict:
+		facts = append(facts, one(fact.PodEvicted, ""))
+	case r.Outcome == Done && s.Action == Delete:
+		facts = append(facts, one(fact.PodDeleted, s.Reason))
+	case r.Outcome == Done && s.Action == Heartbeat:
+		facts = append(facts, one(fact.HeartbeatSent, s.Hook))
+	case r.Outcome == Done && s.Action == Release:
+		facts = append(facts, one(fact.HookAnswered, s.Hook+": "+s.Reason))
+	case r.Outcome == Moot && (s.Action == Heartbeat || s.Action == Release):
+		facts = append(facts, one(fact.HookLapsed, s.Hook+" timed out, was deleted, or was answered by someone else"))
+	case removal && r.Outcome > Moot && r.Outcome != previous.Outcome:
+		facts = append(facts, one(fact.PodBlocked, r.Detail))
+	}
+	if _, _, err := parseLastCall(s.Pod.LastCall); err != nil && s.Action == Evict && previous.Outcome == 0 {
+		facts = append(facts, one(fact.BadAnnotation, err.Error()))
+	}
+	if grace, cut := s.Grace(r.Sent); cut && r.Outcome == Done {
+		facts = append(facts, one(fact.GraceCut, fmt.Sprintf("from %s to %s, to end before the instance does", s.Pod.Grace, grace)))
+	}
+	return facts
+}
+
+func (a attempt) tried() bool { return a.last.Outcome != 0 }
+func (a attempt) done() bool  { return a.last.Outcome == Done }
+
+// stuck reports whether the latest try was turned down or failed.
+func (a attempt) stuck() bool { return a.last.Outcome > Moot }
+
+// retryAt is when a step that has not succeeded may be tried again: after 1, 2 and 4 s, and then every 5 s.
+// A stale budget's "Retry-After: 10" is not passed on to here, since its status is usually current within a second.
+func (a attempt) retryAt() time.Time {
+	if a.misses == 0 {
+		return time.Time{}
+	}
+	pause := min(time.Second<<min(a.misses-1, 3), 5*time.Second)
+	if a.last.Outcome == Denied {
+		pause = 30 * time.Second
+	}
+	return a.ended.Add(max(pause, a.last.RetryAfter))
+}

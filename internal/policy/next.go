@@ -1,0 +1,163 @@
+package policy
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
+)
+
+// Plan is what to do about a Node now.
+type Plan struct {
+	// Change is the write to make to the Node, if any.
+	Change *Change
+	// Steps do not depend on one another or on Change: a refused write must not cost a pod its last call.
+	Steps []Step
+	// Draining says that the Node's pods must be watched. When it turns false, steps on pods are called off.
+	Draining bool
+	// Again is when to ask next even if nothing changes. It is zero if only a change can matter.
+	Again time.Time
+}
+
+// Change is one conditional write: the record and the marks that go with it.
+type Change struct {
+	From, To Node
+	// Urgency is the deadline of the notice that the change records, if it has one.
+	Urgency time.Time
+	// Facts are true once the write has succeeded.
+	Facts []fact.Fact
+}
+
+// Next returns what to do about a Node at the time now.
+func Next(s State, set Settings, now time.Time) Plan {
+	p := newPass(s, set, now)
+	if s.Node.Gone {
+		p.answerHooks()
+		return p.plan
+	}
+	p.endEntries()
+	p.settleMarks()
+	p.followInstance()
+	p.movePods()
+	p.answerHooks()
+	p.plan.Change = p.change()
+	return p.plan
+}
+
+// Admit puts a notice on a Node, with the cordon if it is due. The change is nil if there is nothing to write.
+func Admit(node Node, n notice.Notice, set Settings, now time.Time) (*Change, notice.Decision) {
+	p := newPass(State{Node: node}, set, now)
+	switch {
+	case node.Ignored:
+		return nil, notice.Ignored.Because("the Node is labelled " + IgnoreLabel)
+	case node.Managed && n.Kind == notice.Rebalance:
+		return nil, notice.Ignored.Because("EKS or Karpenter manages the Node, and the notice has no deadline")
+	case n.Kind == notice.StateChange && n.Withdrawn && p.next.Record.Find(n.ID) == nil:
+		return nil, notice.Ignored.Because("the instance is running")
+	}
+	// A cordon that is gone must be judged by the entries that were there when it went.
+	p.endEntries()
+	news := fact.NoticeRecorded
+	if old := p.next.Record.Find(n.ID); old != nil && old.Live() {
+		news = fact.NoticeUpdated
+	}
+	if !p.next.Record.Merge(n, now) {
+		return nil, notice.Duplicate.Because("the Node already has this notice or a newer one")
+	}
+	e := p.next.Record.Find(n.ID)
+	if n.Withdrawn {
+		p.report(fact.NoticeEnded, e, explain(record.Withdrawn))
+	} else {
+		p.facts = append(p.facts, fact.Fact{Type: news, Kind: n.Kind, Detail: p.describe(e), Took: now.Sub(n.Sent)})
+	}
+	decision := notice.Recorded.Because(p.describe(e))
+	p.endEntries()
+	p.settleMarks()
+	change := p.change()
+	if n.Kind.IsWarning() {
+		change.Urgency = n.Deadline
+	}
+	return change, decision
+}
+
+// A pass is one evaluation. It edits a copy of the Node and collects the plan.
+type pass struct {
+	State
+	Settings
+	now   time.Time
+	next  Node
+	facts []fact.Fact
+	plan  Plan
+}
+
+func newPass(s State, set Settings, now time.Time) *pass {
+	p := &pass{State: s, Settings: set, now: now, next: s.Node}
+	p.next.Record = s.Node.Record.Clone()
+	if p.next.Record.Instance != s.Node.Instance {
+		// The annotation was copied or restored from a Node of another instance.
+		p.next.Record.Entries, p.next.Record.Instance = nil, s.Node.Instance
+	}
+	return p
+}
+
+func (p *pass) change() *Change {
+	before, after := p.Node.Record, p.next.Record
+	if (before.Empty() && after.Empty()) || (p.Node.Cordoned == p.next.Cordoned && reflect.DeepEqual(before, after)) {
+		return nil
+	}
+	return &Change{From: p.Node, To: p.next, Facts: p.facts}
+}
+
+// live yields the entries that still count and whose kind this release knows.
+func (p *pass) live(yield func(*record.Entry) bool) {
+	for i := range p.next.Record.Entries {
+		if e := &p.next.Record.Entries[i]; e.Live() && e.Kind.Title() != "" && !yield(e) {
+			return
+		}
+	}
+}
+
+// reached reports whether t has come, and otherwise arranges to be asked again then. Every decision that depends
+// on the time goes through it, so none can miss its wake-up.
+func (p *pass) reached(t time.Time) bool {
+	if !p.now.Before(t) {
+		return true
+	}
+	p.plan.Again = earliest(p.plan.Again, t)
+	return false
+}
+
+// try asks for a step unless it is under way or must wait after a failure.
+func (p *pass) try(s Step) {
+	if a := p.Memory[s.key()]; !a.busy && p.reached(a.retryAt()) {
+		p.plan.Steps = append(p.plan.Steps, s)
+	}
+}
+
+// once asks for a step until it has succeeded.
+func (p *pass) once(s Step) {
+	if !p.Memory[s.key()].done() {
+		p.try(s)
+	}
+}
+
+// every asks for a step each time that a period has passed since it last succeeded.
+func (p *pass) every(period time.Duration, s Step) {
+	if p.reached(p.Memory[s.key()].good.Sent.Add(period)) {
+		p.try(s)
+	}
+}
+
+func (p *pass) report(t fact.Type, e *record.Entry, detail string) {
+	p.facts = append(p.facts, fact.Fact{Type: t, Kind: e.Kind, Detail: detail})
+}
+
+// earliest returns the earlier of two times, where zero means never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,146 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vacate/vacate/internal/fact"
+)
+
+const (
+	// blockedAfter is how long a pod may be held up before the drain is reported as blocked.
+	blockedAfter = 30 * time.Second
+	// headroom lets a pod that waited for its turn try its budget a few times before its last call.
+	headroom = 10 * time.Second
+)
+
+// movePods gets the pods off a Node whose drain has started, and notes when they are gone.
+func (p *pass) movePods() {
+	d := p.drain()
+	p.plan.Draining = !d.started.IsZero()
+	// Until the cordon is seen on the Node, a replacement could land there.
+	if !p.PodsKnown || !p.Node.Cordoned || len(d.entries) == 0 {
+		return
+	}
+	pods := leavers(p.Pods, d.started)
+	for _, pod := range pods {
+		p.move(pod, pods, d)
+	}
+	p.noteProgress(pods, d)
+}
+
+// leavers returns the pods that must be gone before the Node counts as drained.
+func leavers(pods []Pod, started time.Time) []Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod Pod) bool {
+		// Evicting a replacement that came straight back would go on for ever.
+		return pod.Resident || (!pod.terminating() && (pod.Finished || (pod.Boomerang && pod.Created.After(started))))
+	})
+}
+
+func (p *pass) move(pod Pod, all []Pod, d drain) {
+	step := Step{Action: Evict, Pod: pod, Urgency: d.urgency}
+	if !d.next.at.IsZero() {
+		step.StopBy = d.next.at.Add(-stopMargin)
+	}
+	eviction, deletion := p.Memory[key{Evict, pod.UID}], p.Memory[key{Delete, pod.UID}]
+	switch {
+	case pod.terminating():
+		step.Action = Shorten
+		// Deletion times are whole seconds, so a cut that was just made can look a second too long.
+		if _, cut := step.Grace(p.now); cut && pod.KillAt.After(step.StopBy.Add(time.Second)) {
+			p.every(headroom, step)
+		}
+	case eviction.done() || deletion.done() || deletion.busy:
+	case eviction.stuck() && p.lastCallReached(pod, d):
+		// Only a pod that eviction has failed for is deleted, so a budget that can allow it still counts it.
+		step.Action, step.Reason = Delete, "its time has come and eviction was held up: "+eviction.last.Detail
+		p.try(step)
+	case p.protected(pod, d):
+	case eviction.tried() || p.turnHasCome(pod, all, d):
+		p.try(step)
+	}
+}
+
+// protected reports whether a pod asks to be left alone, for good or for a time from its creation.
+func (p *pass) protected(pod Pod, d drain) bool {
+	if d.forced || pod.terminating() {
+		return false
+	}
+	period, err := time.ParseDuration(pod.DoNotDisrupt)
+	return pod.DoNotDisrupt == "true" || (err == nil && !p.reached(pod.Created.Add(period)))
+}
+
+// turnHasCome reports whether the pods of lower rank are out of the way, or there is no time to wait for them.
+func (p *pass) turnHasCome(pod Pod, all []Pod, d drain) bool {
+	switch {
+	case pod.Rank == Ordinary:
+		return true
+	case d.overdue:
+		return pod.Rank == Critical || !slices.ContainsFunc(all, func(other Pod) bool {
+			return other.Rank < Own && !other.terminating() && !p.Memory[key{Evict, other.UID}].tried()
+		})
+	case d.next.at.IsZero():
+	case pod.Rank == Critical && p.reached(p.latestStart(pod, d.next).Add(-headroom)):
+		return true
+	case pod.Rank == Own && p.reached(d.next.at.Add(-stopMargin-time.Second)):
+		return true
+	}
+	return !slices.ContainsFunc(all, func(other Pod) bool {
+		switch {
+		case other.Rank >= pod.Rank:
+			return false
+		case other.terminating():
+			// Past its grace period, a pod is held by a finalizer or a dead kubelet.
+			return !p.reached(other.KillAt)
+		}
+		// A blocked pod holds up no other, except vacate's own, which may be needed for its last call.
+		return pod.Rank == Own || (!p.Memory[key{Evict, other.UID}].stuck() && !p.protected(other, d))
+	})
+}
+
+func (p *pass) noteProgress(pods []Pod, d drain) {
+	var blocked []string
+	for _, pod := range pods {
+		if why := p.heldUp(pod, d); why != "" {
+			blocked = append(blocked, fmt.Sprintf("%s (%s)", pod.Pod, why))
+		}
+	}
+	slices.Sort(blocked)
+	var news *fact.Fact
+	for _, e := range d.entries {
+		switch {
+		case !e.Drained.IsZero():
+		case len(pods) == 0 && p.foretold(e):
+			e.Drained = p.now
+		case len(pods) == 0:
+			e.Drained = p.now
+			news = cmp.Or(news, &fact.Fact{Type: fact.Drained, Kind: e.Kind, Took: p.now.Sub(e.Started)})
+		case len(blocked) > 0 && e.Blocked.IsZero():
+			e.Blocked = p.now
+			news = cmp.Or(news, &fact.Fact{Type: fact.DrainBlocked, Kind: e.Kind, Detail: describeBlock(blocked, d.next.at)})
+		}
+	}
+	if news != nil {
+		p.facts = append(p.facts, *news)
+	}
+}
+
+// heldUp says what has kept a pod on the Node for longer than it should, or "".
+func (p *pass) heldUp(pod Pod, d drain) string {
+	eviction := p.Memory[key{Evict, pod.UID}]
+	switch {
+	case pod.terminating():
+		if p.reached(pod.KillAt.Add(blockedAfter)) {
+			return "still terminating after its grace period: look at its finalizers and the kubelet"
+		}
+	case p.protected(pod, d):
+		if p.reached(d.started.Add(blockedAfter)) {
+			return "annotated " + DoNotDisruptAnnotation
+		}
+	case eviction.stuck() && p.reached(eviction.missingSince.Add(blockedAfter)):
+		return eviction.last.Detail
+	}
+	return ""
+}

@@ -1,0 +1,104 @@
+// Package policy makes every decision about a drain. It reads no clock and calls no client: what was observed
+// and the time go in, and steps come out.
+//
+// Admit puts a notice on a Node. Next says what to do about a Node now. Grant shares out voluntary drains.
+package policy
+
+import (
+	"time"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/record"
+)
+
+// State is all that the policy sees of one Node.
+type State struct {
+	Node Node
+	// Pods are those bound to the Node. They mean nothing until PodsKnown.
+	Pods      []Pod
+	PodsKnown bool
+	// Granted says that the Node may start a voluntary drain.
+	Granted bool
+	// Twins are the other Nodes of the same instance, such as one left over from before a change of host name.
+	Twins  []Node
+	Memory Memory
+}
+
+// Node is the part of a Kubernetes Node that vacate reads.
+type Node struct {
+	Name, UID string
+	// Version is the resourceVersion, on which a write is conditional.
+	Version string
+	// Instance comes from spec.providerID, which cannot be changed once set.
+	Instance           string
+	Zone, InstanceType string
+	Ready              bool
+	Boot               string
+	Cordoned           bool
+	// Ignored Nodes have opted out. Managed ones belong to EKS or Karpenter. Protected ones ask not to be disrupted.
+	Ignored, Managed, Protected bool
+	// Gone is set on the last state of a deleted Node.
+	Gone   bool
+	Record record.Record
+	// Damage is set if the annotation cannot be read. Record is then empty.
+	Damage *Damage
+}
+
+// Damage is a record that cannot be read.
+type Damage struct {
+	Text, Reason string
+}
+
+// Pod is the part of a Kubernetes Pod that vacate reads.
+type Pod struct {
+	fact.Pod
+	Labels  map[string]string
+	Rank    Rank
+	Created time.Time
+	// Grace is the pod's own termination grace period.
+	Grace time.Duration
+	// Signalled and KillAt are the start and the end of the grace period of a pod that is terminating.
+	Signalled, KillAt time.Time
+	// Resident pods belong to the Node: DaemonSet and mirror pods.
+	Resident bool
+	Finished bool
+	// Boomerang pods tolerate the cordon and have a controller, so their replacements can land on the same Node.
+	Boomerang bool
+	// LastCall and DoNotDisrupt are the values of the annotations of those names.
+	LastCall, DoNotDisrupt string
+}
+
+// Rank orders the pods of a Node: lower ranks leave first.
+type Rank int
+
+// The ranks.
+const (
+	Ordinary Rank = iota
+	Critical
+	Own
+)
+
+func (p Pod) terminating() bool { return !p.KillAt.IsZero() }
+
+// Instance is what EC2 says of an instance.
+type Instance struct {
+	State InstanceState
+	// Launched is the time of the latest start, not of the first.
+	Launched time.Time
+	Tags     map[string]string
+}
+
+// InstanceState is EC2's name for a state, or Missing.
+type InstanceState string
+
+// The states that the policy tells apart. The others are all on the way down.
+const (
+	Pending    InstanceState = "pending"
+	Running    InstanceState = "running"
+	Terminated InstanceState = "terminated"
+	// Missing instances are either brand new or were terminated more than an hour ago.
+	Missing InstanceState = "missing"
+)
+
+func (i Instance) known() bool { return i.State != "" }
+func (i Instance) down() bool  { return i.known() && i.State != Running && i.State != Pending }

@@ -1,0 +1,96 @@
+package policy
+
+import "time"
+
+// Action is one kind of call to Kubernetes or AWS.
+type Action int
+
+// The actions. All of them concern the Node that the plan is for, its pods or its instance.
+const (
+	// Evict removes a pod through its PodDisruptionBudget.
+	Evict Action = iota
+	// Delete removes a pod past its PodDisruptionBudget.
+	Delete
+	// Shorten cuts the grace period of a pod that is already terminating.
+	Shorten
+	// Recount lists the Node's pods with a consistent read, since a watch can lag.
+	Recount
+	// Heartbeat restarts a hook's timeout.
+	Heartbeat
+	// Release completes a hook.
+	Release
+	// ReadTimeout asks Auto Scaling for a hook's timeout.
+	ReadTimeout
+	// ReadService asks Auto Scaling whether the instance is in service.
+	ReadService
+	// ReadInstance asks EC2 for the instance's state and tags.
+	ReadInstance
+)
+
+// OnPods reports whether the action concerns pods, and so is called off with the drain.
+func (a Action) OnPods() bool { return a <= Recount }
+
+// Step is one call to make.
+type Step struct {
+	Action Action
+	Pod    Pod
+	// Entry, Group and Hook say which hook a step is for.
+	Entry, Group, Hook string
+	// StopBy is when the pod must have stopped. It is zero where no deadline is known.
+	StopBy time.Time
+	// Urgency orders the calls of many Nodes, earliest first. It is zero for a drain that is in no hurry.
+	Urgency time.Time
+	// Reason is for the report.
+	Reason string
+}
+
+// Grace returns the grace period to ask for if the step is sent now, and whether that is less than the pod's own.
+// It is worked out at sending time because in a storm a step can wait for its turn.
+//
+// It is never 0, which would remove the pod without waiting for the kubelet.
+func (s Step) Grace(now time.Time) (grace time.Duration, cut bool) {
+	grace = s.Pod.Grace
+	from := now
+	if s.Pod.terminating() {
+		// The apiserver counts a shorter period from the first deletion, not from now.
+		from, grace = s.Pod.Signalled, s.Pod.KillAt.Sub(s.Pod.Signalled)
+	}
+	left := max(s.StopBy.Sub(from).Truncate(time.Second), time.Second)
+	if !s.StopBy.IsZero() && now.Before(s.StopBy.Add(stopMargin)) && left < grace {
+		return left, true
+	}
+	return max(grace, time.Second), false
+}
+
+// Outcome is how a step ended.
+type Outcome int
+
+// The outcomes.
+const (
+	// Done means that the call succeeded.
+	Done Outcome = iota + 1
+	// Moot means that the pod or the lifecycle action was no longer there.
+	Moot
+	// Refused means that a PodDisruptionBudget does not allow the eviction now.
+	Refused
+	// Denied means that trying again soon is pointless: a permission is missing, or two budgets match the pod.
+	Denied
+	// Failed covers outages, throttling and timeouts.
+	Failed
+)
+
+// Result is what came of a step.
+type Result struct {
+	Outcome Outcome
+	// Detail says why, for an outcome other than Done.
+	Detail string
+	// RetryAfter is the pause that a throttling server asked for.
+	RetryAfter time.Duration
+	// Sent is when the call was made, which is after any wait for its turn.
+	Sent time.Time
+
+	Pods      []Pod         // from Recount
+	Timeout   time.Duration // from ReadTimeout
+	InService bool          // from ReadService
+	Instance  Instance      // from ReadInstance
+}

@@ -1,0 +1,108 @@
+// Package record is the format of the Node annotation in which vacate keeps all that it knows.
+//
+// A kubelet can edit its Node's annotations, so a record is a claim about its own Node and no more. It holds
+// nothing that could point an action elsewhere: no lifecycle token, and no verdict on whose hook it is.
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vacate/vacate/internal/notice"
+)
+
+// Record is what vacate knows about one Node.
+type Record struct {
+	// Instance is the one that the entries were about. It is only compared, never acted on.
+	Instance string  `json:"instance"`
+	Entries  []Entry `json:"entries,omitempty"`
+	Marks    Marks   `json:"marks,omitzero"`
+
+	unknown fields
+}
+
+// Marks says which changes to the Node are vacate's own, and so may be undone.
+type Marks struct {
+	Cordon bool `json:"cordon,omitempty"`
+
+	unknown fields
+}
+
+// Entry is one event: the latest notice of it, and the progress made.
+type Entry struct {
+	ID       string        `json:"id"`
+	Kind     notice.Kind   `json:"kind"`
+	Source   notice.Source `json:"source,omitempty"`
+	Action   notice.Action `json:"action,omitempty"`
+	Sent     time.Time     `json:"sent"`
+	Received time.Time     `json:"received"`
+	Deadline time.Time     `json:"deadline,omitzero"`
+	Until    time.Time     `json:"until,omitzero"`
+	Group    string        `json:"group,omitempty"`
+	Hook     string        `json:"hook,omitempty"`
+
+	Progress
+
+	unknown fields
+}
+
+// Progress is what has been done about an entry.
+type Progress struct {
+	// Started is when the Node was cordoned for this entry. For a voluntary drain, setting it grants the slot.
+	Started time.Time `json:"started,omitzero"`
+	// Blocked is when the drain was reported as held up.
+	Blocked time.Time `json:"blocked,omitzero"`
+	// Drained is when the last pod was gone.
+	Drained time.Time `json:"drained,omitzero"`
+	// Declined says that someone uncordoned the Node during the voluntary part of a maintenance drain.
+	Declined bool `json:"declined,omitempty"`
+	// Boot is the Node's boot id from before the maintenance window. Another id shows the reboot.
+	Boot string `json:"boot,omitempty"`
+	// Heartbeat is a recent successful heartbeat, from which a new leader can tell when the hook expires.
+	Heartbeat time.Time `json:"heartbeat,omitzero"`
+	// Released is when the hook was found to hold the instance no longer.
+	Released time.Time `json:"released,omitzero"`
+	// Ended makes the entry a tombstone, and Ending says why.
+	Ended  time.Time `json:"ended,omitzero"`
+	Ending Ending    `json:"ending,omitempty"`
+}
+
+// Ending says why an entry no longer asks for anything.
+type Ending string
+
+// The endings.
+const (
+	Withdrawn  Ending = "withdrawn"
+	Expired    Ending = "expired"
+	Rebooted   Ending = "rebooted"
+	Returned   Ending = "returned"
+	Outlived   Ending = "outlived"
+	Uncordoned Ending = "uncordoned"
+	OptedOut   Ending = "opted-out"
+)
+
+// Live reports whether the entry still counts.
+func (e Entry) Live() bool { return e.Ended.IsZero() }
+
+// End turns the entry into a tombstone.
+func (e *Entry) End(why Ending, now time.Time) { e.Ended, e.Ending = now, why }
+
+// Empty reports whether there is nothing left to keep.
+func (r Record) Empty() bool { return len(r.Entries) == 0 && !r.Marks.Cordon }
+
+// Live reports whether any entry still counts.
+func (r Record) Live() bool { return slices.ContainsFunc(r.Entries, Entry.Live) }
+
+// Clone returns a record that can be changed without changing r.
+func (r Record) Clone() Record {
+	r.Entries = slices.Clone(r.Entries)
+	return r
+}
+
+// Find returns the entry with an ID, or nil.
+func (r Record) Find(id string) *Entry {
+	if i := slices.IndexFunc(r.Entries, func(e Entry) bool { return e.ID == id }); i >= 0 {
+		return &r.Entries[i]
+	}
+	return nil
+}
