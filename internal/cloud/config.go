@@ -1,0 +1,59 @@
+// Package cloud is vacate's edge to AWS: configuration, errors, EC2 and Auto Scaling. SDK types stop here and in
+// the sources.
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/smithy-go/logging"
+)
+
+// CallTimeout bounds every AWS call other than a long poll.
+const CallTimeout = 10 * time.Second
+
+// Access is the user's choices on top of the SDK's usual settings. Each may be empty.
+type Access struct {
+	Profile, Region, Endpoint string
+}
+
+// Load returns a configuration that has a region and working credentials.
+func Load(ctx context.Context, a Access) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithSharedConfigProfile(a.Profile),
+		config.WithRegion(a.Region),
+		config.WithBaseEndpoint(a.Endpoint),
+		config.WithLogger(logging.Nop{}),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+			t.MaxIdleConnsPerHost = 64
+		})),
+		// Callers retry at a pace that suits their deadlines, so the SDK only smooths over a dropped connection.
+		config.WithRetryer(func() aws.Retryer {
+			return retry.NewStandard(func(o *retry.StandardOptions) {
+				o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 2, 200*time.Millisecond, ratelimit.None
+			})
+		}),
+	)
+	if err != nil {
+		return cfg, fmt.Errorf("reading the AWS configuration: %w", err)
+	}
+	if cfg.Region == "" {
+		return cfg, errors.New("no AWS region is set: pass --aws-region, set AWS_REGION, or give the queue as a URL or ARN")
+	}
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+		return cfg, fmt.Errorf("no AWS credentials for profile %q: give the pod a role through Pod Identity or IRSA, or pass --profile (%w)",
+			cmp.Or(a.Profile, "default"), rootCause(err))
+	}
+	return cfg, nil
+}

@@ -1,0 +1,73 @@
+package cloud
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/vacate/vacate/internal/policy"
+)
+
+const groupTag = "aws:autoscaling:groupName"
+
+// Instance returns what EC2 says of an instance now.
+func (a *Account) Instance(ctx context.Context, id string) (policy.Instance, error) {
+	inst, err := a.instances.Do(ctx, id)
+	if err == nil && inst.State == "" {
+		inst.State = policy.Missing
+	}
+	return inst, err
+}
+
+// Members returns the ids of an Auto Scaling group's instances, as of at most a minute ago.
+func (a *Account) Members(ctx context.Context, group string) ([]string, error) {
+	return a.members.get(ctx, group)
+}
+
+// describeInstances uses a filter because one unknown id in InstanceIds would fail the whole call.
+func (a *Account) describeInstances(ctx context.Context, ids []string) (map[string]policy.Instance, error) {
+	return a.describe(ctx, "instance-id", ids)
+}
+
+func (a *Account) describeMembers(ctx context.Context, group string) ([]string, error) {
+	found, err := a.describe(ctx, "tag:"+groupTag, []string{group})
+	var ids []string
+	for id, inst := range found {
+		// A group's name may hold * or ?, which a filter takes as wildcards.
+		if inst.Tags[groupTag] == group {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+func (a *Account) describe(ctx context.Context, filter string, values []string) (map[string]policy.Instance, error) {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	found := map[string]policy.Instance{}
+	pages := ec2.NewDescribeInstancesPaginator(a.ec2, &ec2.DescribeInstancesInput{
+		Filters:    []types.Filter{{Name: &filter, Values: values}},
+		MaxResults: aws.Int32(1000),
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err := a.report("asking EC2 about instances", "ec2:DescribeInstances", err); err != nil {
+			return nil, err
+		}
+		for _, reservation := range page.Reservations {
+			for _, in := range reservation.Instances {
+				inst := policy.Instance{Launched: aws.ToTime(in.LaunchTime), Tags: map[string]string{}}
+				if in.State != nil {
+					inst.State = policy.InstanceState(in.State.Name)
+				}
+				for _, tag := range in.Tags {
+					inst.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+				}
+				found[aws.ToString(in.InstanceId)] = inst
+			}
+		}
+	}
+	return found, nil
+}

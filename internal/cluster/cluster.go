@@ -1,0 +1,110 @@
+// Package cluster is vacate's edge to Kubernetes. It turns Nodes and Pods into the policy's types, and the policy's
+// changes and steps into requests.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	authorizationv1 "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	policyv1 "k8s.io/client-go/kubernetes/typed/policy/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/vacate/vacate/internal/health"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// requestTimeout is short because an eviction that hangs must be given up in time for last call.
+const requestTimeout = 5 * time.Second
+
+// Actor is all that vacate does to Nodes and pods. A Cluster does it, and a Shadow pretends to.
+type Actor interface {
+	// Write makes a change if the Node is still as it was. Otherwise it refreshes the index and returns ErrStale.
+	Write(context.Context, *policy.Change) error
+	// WatchPods calls seen with all of a Node's pods at each change, until ctx ends.
+	WatchPods(ctx context.Context, node string, seen func([]policy.Pod))
+	// Do carries out a step on a Node's pods.
+	Do(ctx context.Context, node string, step policy.Step) policy.Result
+}
+
+// Self says where this process runs. Outside a cluster, only Namespace is set.
+type Self struct {
+	Namespace, Pod, Node string
+}
+
+// Cluster is a connection to an apiserver.
+type Cluster struct {
+	// Nodes is empty until it is run.
+	Nodes *Index
+
+	host    string
+	self    Self
+	core    corev1.CoreV1Interface
+	budgets policyv1.PolicyV1Interface
+	leases  coordinationv1.CoordinationV1Interface
+	reviews authorizationv1.AuthorizationV1Interface
+	gate    *gate
+}
+
+// LoadConfig follows kubectl's rules, and falls back on the pod's service account. It also returns the namespace.
+func LoadConfig(kubeconfig, kubecontext string) (*rest.Config, string, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.WarnIfAllMissing = kubeconfig, false
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubecontext})
+	cfg, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("no Kubernetes cluster is configured: run in a pod, pass --kubeconfig, or set KUBECONFIG")
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	namespace, _, err := loader.Namespace()
+	return cfg, namespace, err
+}
+
+// New makes no request yet.
+func New(cfg *rest.Config, self Self, board *health.Board) (*Cluster, error) {
+	cfg = rest.CopyConfig(cfg)
+	cfg.ContentType = runtime.ContentTypeProtobuf
+	cfg.WarningHandler = rest.NoWarnings{}
+	if cfg.QPS == 0 {
+		// The gate bounds the requests in flight, and the apiserver's own fairness does the rest.
+		cfg.QPS = -1
+	}
+	client, err := rest.HTTPClientFor(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the cluster at %s: %w", cfg.Host, err)
+	}
+	c := &Cluster{host: cfg.Host, self: self, gate: newGate()}
+	var errs [4]error
+	c.core, errs[0] = corev1.NewForConfigAndClient(cfg, client)
+	c.budgets, errs[1] = policyv1.NewForConfigAndClient(cfg, client)
+	c.leases, errs[2] = coordinationv1.NewForConfigAndClient(cfg, client)
+	c.reviews, errs[3] = authorizationv1.NewForConfigAndClient(cfg, client)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, fmt.Errorf("connecting to the cluster at %s: %w", cfg.Host, err)
+	}
+	c.Nodes = newIndex(c.core.Nodes(), board)
+	return c, nil
+}
+
+// Leases returns a client that bypasses the gate, so that no storm can cost the leader its Lease.
+func (c *Cluster) Leases() coordinationv1.LeasesGetter { return c.leases }
+
+// request waits for its turn and then runs call with a timeout.
+func (c *Cluster) request(ctx context.Context, t turn, call func(context.Context) error) error {
+	leave, err := c.gate.enter(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return call(ctx)
+}

@@ -1,0 +1,218 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/watch"
+	typed "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/vacate/vacate/internal/health"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+const (
+	dependency = "kubernetes"
+	// afterlife is how long a deleted Node with a live record is remembered. Its hook is still to be answered,
+	// perhaps by a replica that is not yet the leader.
+	afterlife = time.Minute
+)
+
+// Index is a live copy of what vacate reads of every Node. The Nodes that it returns are never changed.
+type Index struct {
+	client typed.NodeInterface
+	board  *health.Board
+
+	mu         sync.Mutex
+	current    bool
+	byUID      map[string]*policy.Node
+	byInstance map[string][]string
+	recorded   map[string]*policy.Node
+	departed   map[*policy.Node]time.Time
+	// pretended holds, by UID, the last write of a dry run.
+	pretended        map[string]policy.Node
+	arrived, changed signal
+}
+
+// A signal is closed and replaced each time that something happens.
+type signal chan struct{}
+
+func (s *signal) fire() {
+	close(*s)
+	*s = make(signal)
+}
+
+func newIndex(client typed.NodeInterface, board *health.Board) *Index {
+	board.Require(dependency)
+	return &Index{
+		client: client, board: board,
+		byUID: map[string]*policy.Node{}, byInstance: map[string][]string{}, recorded: map[string]*policy.Node{},
+		departed: map[*policy.Node]time.Time{}, pretended: map[string]policy.Node{},
+		arrived: make(signal), changed: make(signal),
+	}
+}
+
+// Run keeps the index current until ctx ends.
+func (x *Index) Run(ctx context.Context) {
+	mirror[*corev1.Node]{
+		replace: x.replace,
+		put:     func(n *corev1.Node) { x.put(n, true) },
+		remove:  func(n *corev1.Node) { x.remove(string(n.UID)) },
+	}.run(ctx, &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+			// A list from a lagging apiserver's cache could make one of our instances look foreign.
+			o.ResourceVersion = ""
+			list, err := x.client.List(ctx, o)
+			if err != nil {
+				x.setCurrent(fmt.Errorf("listing Nodes: %w", err))
+			}
+			return list, err
+		},
+		// The reflector watches only once a list is in the index.
+		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			w, err := x.client.Watch(ctx, o)
+			if err != nil {
+				x.setCurrent(fmt.Errorf("watching Nodes: %w", err))
+			} else {
+				x.setCurrent(nil)
+			}
+			return w, err
+		},
+	})
+}
+
+func (x *Index) setCurrent(err error) {
+	x.board.Report(dependency, err)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.current = err == nil
+	x.arrived.fire()
+}
+
+// WaitCurrent waits until the index has every Node and is following changes. It reports false if ctx ends first.
+func (x *Index) WaitCurrent(ctx context.Context) bool {
+	for {
+		x.mu.Lock()
+		current, arrived := x.current, x.arrived
+		x.mu.Unlock()
+		if current {
+			return true
+		}
+		select {
+		case <-arrived:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// OfInstance returns an instance's Nodes, and a channel that is closed when any Node registers or turns Ready.
+func (x *Index) OfInstance(id string) (nodes []policy.Node, arrived <-chan struct{}) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, uid := range x.byInstance[id] {
+		nodes = append(nodes, *x.byUID[uid])
+	}
+	return nodes, x.arrived
+}
+
+// Recorded returns the Nodes that have a record, the number of all Nodes, and a channel that is closed when
+// either changes.
+func (x *Index) Recorded() (nodes []*policy.Node, total int, changed <-chan struct{}) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.buryDeparted()
+	return slices.AppendSeq(slices.Collect(maps.Values(x.recorded)), maps.Keys(x.departed)), len(x.byUID), x.changed
+}
+
+func (x *Index) replace(all []*corev1.Node) {
+	x.mu.Lock()
+	missing := maps.Clone(x.byUID)
+	x.mu.Unlock()
+	for _, n := range all {
+		delete(missing, string(n.UID))
+		x.put(n, true)
+	}
+	for uid := range missing {
+		x.remove(uid)
+	}
+}
+
+// refresh takes the answer to a request, which may have been overtaken by the watch, even by a deletion.
+func (x *Index) refresh(n *corev1.Node) { x.put(n, false) }
+
+func (x *Index) put(n *corev1.Node, add bool) {
+	node := readNode(n)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	old := x.byUID[node.UID]
+	if last, ok := x.pretended[node.UID]; ok {
+		node.Record, node.Cordoned, node.Damage, node.Version = last.Record, last.Cordoned, nil, last.Version
+	} else if (old == nil && !add) || (old != nil && !newer(node.Version, old.Version)) {
+		return
+	}
+	x.store(node)
+}
+
+func newer(version, than string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return err != nil || order > 0
+}
+
+func (x *Index) store(node *policy.Node) {
+	old := x.byUID[node.UID]
+	x.byUID[node.UID] = node
+	// A provider ID can come after the Node, but never changes.
+	named := node.Instance != "" && (old == nil || old.Instance == "")
+	if named {
+		x.byInstance[node.Instance] = append(x.byInstance[node.Instance], node.UID)
+	}
+	if named || (old != nil && node.Ready && !old.Ready) {
+		x.arrived.fire()
+	}
+	was := x.recorded[node.UID] != nil
+	delete(x.recorded, node.UID)
+	is := !node.Record.Empty() || node.Damage != nil
+	if is {
+		x.recorded[node.UID] = node
+	}
+	if was || is || old == nil {
+		x.changed.fire()
+	}
+}
+
+func (x *Index) remove(uid string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	node := x.byUID[uid]
+	if node == nil {
+		return
+	}
+	delete(x.byUID, uid)
+	delete(x.recorded, uid)
+	delete(x.pretended, uid)
+	x.byInstance[node.Instance] = slices.DeleteFunc(x.byInstance[node.Instance], func(u string) bool { return u == uid })
+	if len(x.byInstance[node.Instance]) == 0 {
+		delete(x.byInstance, node.Instance)
+	}
+	x.buryDeparted()
+	if node.Record.Live() {
+		gone := *node
+		gone.Gone = true
+		x.departed[&gone] = time.Now()
+	}
+	x.changed.fire()
+}
+
+func (x *Index) buryDeparted() {
+	maps.DeleteFunc(x.departed, func(_ *policy.Node, at time.Time) bool { return time.Since(at) > afterlife })
+}

@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// criticalPriority is that of system-cluster-critical. No user-defined class reaches it.
+const criticalPriority = 2_000_000_000
+
+// WatchPods watches one Node's pods only, so that vacate's idle cost does not grow with the cluster's pods.
+func (c *Cluster) WatchPods(ctx context.Context, node string, seen func([]policy.Pod)) {
+	pods := map[string]policy.Pod{}
+	publish := func() {
+		seen(slices.SortedFunc(maps.Values(pods), func(a, b policy.Pod) int {
+			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		}))
+	}
+	mirror[*corev1.Pod]{
+		replace: func(all []*corev1.Pod) {
+			clear(pods)
+			for _, p := range all {
+				pods[string(p.UID)] = c.readPod(p)
+			}
+			publish()
+		},
+		put:    func(p *corev1.Pod) { pods[string(p.UID)] = c.readPod(p); publish() },
+		remove: func(p *corev1.Pod) { delete(pods, string(p.UID)); publish() },
+	}.run(ctx, &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+			return c.listPods(ctx, node, o)
+		},
+		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			o.FieldSelector = boundTo(node)
+			return c.core.Pods("").Watch(ctx, o)
+		},
+	})
+}
+
+func (c *Cluster) listPods(ctx context.Context, node string, o metav1.ListOptions) (list *corev1.PodList, err error) {
+	o.FieldSelector = boundTo(node)
+	err = c.request(ctx, turn{class: reading}, func(ctx context.Context) error {
+		list, err = c.core.Pods("").List(ctx, o)
+		return err
+	})
+	if err != nil {
+		err = fmt.Errorf("listing the pods of Node %s: %w", node, err)
+	}
+	c.Nodes.board.Report("kubernetes pods", err)
+	return list, err
+}
+
+// recount reads through the apiserver's cache.
+func (c *Cluster) recount(ctx context.Context, node string) policy.Result {
+	r := policy.Result{Outcome: policy.Done, Sent: time.Now()}
+	list, err := c.listPods(ctx, node, metav1.ListOptions{})
+	if err != nil {
+		return policy.Result{Outcome: policy.Failed, Detail: err.Error(), Sent: r.Sent}
+	}
+	for i := range list.Items {
+		r.Pods = append(r.Pods, c.readPod(&list.Items[i]))
+	}
+	return r
+}
+
+func boundTo(node string) string { return fields.OneTermEqualSelector("spec.nodeName", node).String() }
+
+func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
+	owner := metav1.GetControllerOf(p)
+	_, mirrored := p.Annotations[corev1.MirrorPodAnnotationKey]
+	pod := policy.Pod{
+		Pod:          fact.Pod{Namespace: p.Namespace, Name: p.Name, UID: string(p.UID)},
+		Labels:       p.Labels,
+		Created:      p.CreationTimestamp.Time,
+		Grace:        seconds(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)),
+		Resident:     mirrored || (owner != nil && owner.Kind == "DaemonSet"),
+		Finished:     p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed,
+		Boomerang:    owner != nil && slices.ContainsFunc(p.Spec.Tolerations, toleratesCordon),
+		LastCall:     p.Annotations[policy.LastCallAnnotation],
+		DoNotDisrupt: p.Annotations[policy.DoNotDisruptAnnotation],
+	}
+	if p.DeletionTimestamp != nil {
+		pod.KillAt = p.DeletionTimestamp.Time
+		pod.Signalled = pod.KillAt.Add(-seconds(ptr.Deref(p.DeletionGracePeriodSeconds, 0)))
+	}
+	switch {
+	case p.Namespace == c.self.Namespace && (p.Name == c.self.Pod || p.Labels["app.kubernetes.io/name"] == "vacate"):
+		pod.Rank = policy.Own
+	case ptr.Deref(p.Spec.Priority, 0) >= criticalPriority:
+		pod.Rank = policy.Critical
+	}
+	return pod
+}
+
+func toleratesCordon(t corev1.Toleration) bool {
+	return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
+}
+
+// seconds stops at a century, since a pod may ask for more than a Duration holds.
+func seconds(n int64) time.Duration { return time.Duration(min(n, 100*365*24*3600)) * time.Second }

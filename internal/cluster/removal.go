@@ -1,0 +1,88 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// Do carries out a step on a Node's pods.
+func (c *Cluster) Do(ctx context.Context, node string, step policy.Step) policy.Result {
+	if step.Action == policy.Recount {
+		return c.recount(ctx, node)
+	}
+	var sent time.Time
+	err := c.request(ctx, turn{moving, step.Urgency}, func(ctx context.Context) error {
+		sent = time.Now()
+		// By itself client-go would obey Retry-After ten times, and a stale budget would cost 100 s.
+		return c.removal(step, sent).Namespace(step.Pod.Namespace).Resource("pods").Name(step.Pod.Name).
+			MaxRetries(0).Do(ctx).Error()
+	})
+	r := c.judge(ctx, step.Pod, err)
+	r.Sent = sent
+	return r
+}
+
+func (c *Cluster) removal(step policy.Step, now time.Time) *rest.Request {
+	// The UID spares a StatefulSet's new pod of the same name on another Node.
+	options := &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(step.Pod.UID)}
+	if grace, cut := step.Grace(now); cut || step.Action != policy.Evict {
+		options.GracePeriodSeconds = new(int64(grace / time.Second))
+	}
+	if step.Action == policy.Delete {
+		return c.core.RESTClient().Delete().Body(options)
+	}
+	// Evicting a terminating pod skips its budget, so shortening needs no right to delete.
+	return c.core.RESTClient().Post().SubResource("eviction").Body(&policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: step.Pod.Namespace, Name: step.Pod.Name},
+		DeleteOptions: options,
+	})
+}
+
+func (c *Cluster) judge(ctx context.Context, pod policy.Pod, err error) policy.Result {
+	if err == nil {
+		return policy.Result{Outcome: policy.Done}
+	}
+	cause, budgeted := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
+	switch {
+	case budgeted:
+		// The message names the budget, and says whether it is used up or its status is stale.
+		return policy.Result{Outcome: policy.Refused, Detail: cause.Message}
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err) && !strings.Contains(err.Error(), "poddisruptionbudget"):
+		return policy.Result{Outcome: policy.Moot}
+	case strings.Contains(err.Error(), "more than one PodDisruptionBudget"):
+		return policy.Result{Outcome: policy.Denied, Detail: fmt.Sprintf(
+			"Kubernetes evicts no pod that is under more than one disruption budget (%s); narrow their selectors", c.budgetsOf(ctx, pod))}
+	}
+	pause, _ := apierrors.SuggestsClientDelay(err)
+	return policy.Result{Outcome: policy.Failed, Detail: err.Error(), RetryAfter: time.Duration(pause) * time.Second}
+}
+
+func (c *Cluster) budgetsOf(ctx context.Context, pod policy.Pod) string {
+	var names []string
+	err := c.request(ctx, turn{class: reading}, func(ctx context.Context) error {
+		list, err := c.budgets.PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if err != nil {
+			return err
+		}
+		for _, budget := range list.Items {
+			if s, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && s.Matches(labels.Set(pod.Labels)) {
+				names = append(names, budget.Name)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return "listing them failed: " + err.Error()
+	}
+	return strings.Join(names, ", ")
+}

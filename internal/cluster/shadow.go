@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// Shadow is the Actor of a dry run. It reads the cluster, and keeps what it would have changed in memory.
+// An eviction always succeeds in it, at once.
+type Shadow struct {
+	cluster *Cluster
+
+	mu sync.Mutex
+	// watches are by Node name.
+	watches map[string]*shadowWatch
+}
+
+type shadowWatch struct {
+	pods    []policy.Pod
+	evicted map[string]bool
+	seen    func([]policy.Pod)
+}
+
+func (w *shadowWatch) left() []policy.Pod {
+	return slices.DeleteFunc(slices.Clone(w.pods), func(p policy.Pod) bool { return w.evicted[p.UID] })
+}
+
+// Shadow returns an Actor that changes nothing.
+func (c *Cluster) Shadow() *Shadow { return &Shadow{cluster: c, watches: map[string]*shadowWatch{}} }
+
+// Write changes the index alone.
+func (s *Shadow) Write(_ context.Context, change *policy.Change) error {
+	x := s.cluster.Nodes
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	old := x.byUID[change.From.UID]
+	if old == nil || old.Version != change.From.Version {
+		return ErrStale
+	}
+	node := *old
+	node.Record, node.Cordoned, node.Damage, node.Version = change.To.Record, change.To.Cordoned, nil, old.Version+"+"
+	x.pretended[node.UID] = node
+	x.store(&node)
+	return nil
+}
+
+// WatchPods leaves out the pods that would have been evicted.
+func (s *Shadow) WatchPods(ctx context.Context, node string, seen func([]policy.Pod)) {
+	w := &shadowWatch{evicted: map[string]bool{}, seen: seen}
+	s.mu.Lock()
+	s.watches[node] = w
+	s.mu.Unlock()
+	s.cluster.WatchPods(ctx, node, func(pods []policy.Pod) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		w.pods = pods
+		seen(w.left())
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watches[node] == w {
+		delete(s.watches, node)
+	}
+}
+
+// Do makes no request.
+func (s *Shadow) Do(_ context.Context, node string, step policy.Step) policy.Result {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := policy.Result{Outcome: policy.Done, Sent: time.Now()}
+	switch w := s.watches[node]; {
+	case w == nil:
+		r.Outcome = policy.Moot
+	case step.Action == policy.Recount:
+		r.Pods = w.left()
+	default:
+		w.evicted[step.Pod.UID] = true
+		w.seen(w.left())
+	}
+	return r
+}

@@ -1,0 +1,37 @@
+package daemon
+
+import (
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/leader"
+)
+
+// Permissions lists what a run with these options needs in Kubernetes.
+func Permissions(o Options) []cluster.Permission {
+	var needed []cluster.Permission
+	need := func(p cluster.Permission, verbs ...string) {
+		for _, p.Verb = range verbs {
+			needed = append(needed, p)
+		}
+	}
+	nodes, pods := cluster.Permission{Resource: "nodes"}, cluster.Permission{Resource: "pods"}
+	need(nodes, "list", "watch")
+	need(pods, "list", "watch")
+	if o.DryRun {
+		return needed
+	}
+	need(nodes, "get", "patch")
+	need(cluster.Permission{Resource: "pods", Subresource: "eviction"}, "create")
+	need(cluster.Permission{Group: "policy", Resource: "poddisruptionbudgets"}, "list")
+	if o.Policy.LastCall {
+		need(pods, "delete")
+	}
+	if o.Events {
+		need(cluster.Permission{Resource: "events"}, "create")
+	}
+	lease := cluster.Permission{Group: "coordination.k8s.io", Resource: "leases", Namespace: o.Self.Namespace}
+	need(lease, "create")
+	for _, lease.Name = range []string{leader.Lease, leader.StandbyLease} {
+		need(lease, "get", "update")
+	}
+	return needed
+}

@@ -1,0 +1,43 @@
+package drain
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// do makes one call. The instance comes from the Node's provider ID and never from the step, and so never from the
+// record, which the Node's kubelet can edit.
+func (c *Controller) do(ctx context.Context, node policy.Node, step policy.Step) policy.Result {
+	r := policy.Result{Sent: time.Now().UTC()}
+	hold := cloud.Hold{Group: step.Group, Hook: step.Hook, Instance: node.Instance}
+	var err error
+	switch step.Action {
+	case policy.Evict, policy.Delete, policy.Shorten, policy.Recount:
+		return c.Actor.Do(ctx, node.Name, step)
+	case policy.Heartbeat:
+		err = c.Hooks.Heartbeat(ctx, hold)
+	case policy.Release:
+		err = c.Hooks.Complete(ctx, hold)
+	case policy.ReadTimeout:
+		r.Timeout, err = c.Account.HookTimeout(ctx, step.Group, step.Hook)
+	case policy.ReadService:
+		r.InService, err = c.Account.InService(ctx, node.Instance)
+	case policy.ReadInstance:
+		r.Instance, err = c.Account.Instance(ctx, node.Instance)
+	}
+	switch {
+	case err == nil:
+		r.Outcome = policy.Done
+	case errors.Is(err, cloud.ErrNoAction):
+		r.Outcome = policy.Moot
+	case errors.Is(err, cloud.ErrDenied):
+		r.Outcome = policy.Denied
+	default:
+		r.Outcome = policy.Failed
+	}
+	return r
+}

@@ -1,0 +1,155 @@
+package drain
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// rewriteAfter is the pause after a write to the Node has failed.
+const rewriteAfter = time.Second
+
+// A worker looks after one Node. It never waits for a call: each runs in a goroutine and comes back as a result.
+type worker struct {
+	*Controller
+	state policy.State
+	calls sync.WaitGroup
+
+	results chan result
+	// pending counts the steps under way, other than those on pods.
+	pending int
+
+	// podWork is the context of the pod watch and of steps on pods. It is nil while the Node is not draining.
+	podWork  context.Context
+	stopPods context.CancelFunc
+	pods     mailbox[[]policy.Pod]
+
+	written chan error
+	writing bool
+	// spent is the Node version that the last write was made against. Another against it could only conflict.
+	spent   string
+	writeAt time.Time
+}
+
+type result struct {
+	step policy.Step
+	policy.Result
+	// ctx shows whether the step has been called off since.
+	ctx context.Context
+}
+
+func newWorker(c *Controller, v view) *worker {
+	w := &worker{Controller: c, results: make(chan result), written: make(chan error, 1)}
+	w.state.Memory = policy.Memory{}
+	w.see(v)
+	return w
+}
+
+func (w *worker) run(ctx context.Context, views <-chan view) {
+	ctx, stop := context.WithCancel(ctx)
+	defer w.calls.Wait()
+	defer stop()
+	for {
+		w.state.Twins, _ = w.Nodes.OfInstance(w.state.Node.Instance)
+		w.state.Twins = slices.DeleteFunc(w.state.Twins, func(n policy.Node) bool { return n.UID == w.state.Node.UID })
+		plan := policy.Next(w.state, w.Settings, time.Now().UTC())
+
+		w.watchPods(ctx, plan.Draining)
+		rewrite := w.write(ctx, plan.Change)
+		for _, step := range plan.Steps {
+			w.begin(ctx, step)
+		}
+		if w.state.Node.Gone && w.pending == 0 && plan.Again.IsZero() {
+			return
+		}
+
+		select {
+		case v := <-views:
+			w.see(v)
+		case w.state.Pods = <-w.pods:
+			w.state.PodsKnown = true
+		case r := <-w.results:
+			w.finish(r)
+		case err := <-w.written:
+			if w.writing = false; err != nil && !errors.Is(err, cluster.ErrStale) {
+				w.spent, w.writeAt = "", time.Now().Add(rewriteAfter)
+			}
+		case <-at(rewrite):
+		case <-at(plan.Again):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (w *worker) see(v view) {
+	if damage, before := v.node.Damage, w.state.Node.Damage; damage != nil && (before == nil || *before != *damage) {
+		w.Report(*v.node, fact.Fact{Type: fact.RecordUnreadable, Detail: damage.Reason + "; a new notice will set it aside"})
+	}
+	w.state.Node, w.state.Granted = *v.node, v.granted
+}
+
+func (w *worker) watchPods(ctx context.Context, want bool) {
+	switch {
+	case want && w.podWork == nil:
+		w.podWork, w.stopPods = context.WithCancel(ctx)
+		w.pods = newMailbox[[]policy.Pod]()
+		watching, node, seen := w.podWork, w.state.Node.Name, w.pods.put
+		w.calls.Go(func() { w.Actor.WatchPods(watching, node, seen) })
+	case !want && w.podWork != nil:
+		w.stopPods()
+		w.podWork, w.pods, w.state.Pods, w.state.PodsKnown = nil, nil, nil, false
+		w.state.Memory.ForgetPods()
+	}
+}
+
+// write starts a write unless one is under way. If it must wait after a failure, it returns until when.
+func (w *worker) write(ctx context.Context, change *policy.Change) (retry time.Time) {
+	switch {
+	case change == nil || w.writing || change.From.Version == w.spent:
+	case time.Now().Before(w.writeAt):
+		return w.writeAt
+	default:
+		w.writing, w.spent = true, change.From.Version
+		w.calls.Go(func() {
+			err := w.Actor.Write(ctx, change)
+			if err == nil {
+				w.Report(change.To, change.Facts...)
+			}
+			w.written <- err
+		})
+	}
+	return time.Time{}
+}
+
+func (w *worker) begin(ctx context.Context, step policy.Step) {
+	if step.Action.OnPods() {
+		ctx = w.podWork
+	} else {
+		w.pending++
+	}
+	w.state.Memory.Begin(step)
+	node := w.state.Node
+	w.calls.Go(func() {
+		select {
+		case w.results <- result{step, w.do(ctx, node, step), ctx}:
+		case <-ctx.Done():
+		}
+	})
+}
+
+func (w *worker) finish(r result) {
+	if r.ctx.Err() != nil {
+		return
+	}
+	if !r.step.Action.OnPods() {
+		w.pending--
+	}
+	w.Report(w.state.Node, w.state.Memory.Finish(r.step, r.Result, time.Now().UTC())...)
+}

@@ -1,0 +1,120 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// The hooks in this file have no record. Their messages stay on the queue until they are answered.
+
+const unproven = "nothing proves that the instance is this cluster's: no Node, no cluster tag, and no Node from its group"
+
+func (in *Intake) terminateWithoutNode(ctx context.Context, n notice.Notice) notice.Decision {
+	if owner, d := in.claim(ctx, n, false); owner != policy.Ours {
+		return d
+	}
+	// A Node may have registered while AWS was being asked.
+	if nodes, ok := in.await(ctx, n.Instance, time.Time{}, anyReady); !ok || len(nodes) > 0 {
+		return notice.Kept.Because("a Node has just registered for the instance")
+	}
+	return in.complete(ctx, n, "the instance has no Node")
+}
+
+func (in *Intake) launch(ctx context.Context, n notice.Notice, nodes []policy.Node) notice.Decision {
+	owner, d := in.claim(ctx, n, len(nodes) > 0)
+	switch {
+	case n.Action == notice.Park && owner == policy.Ours:
+		return in.complete(ctx, n, "the instance is going into a warm pool")
+	case n.Action == notice.Park, owner == policy.Theirs, d.Verdict == notice.Kept:
+		return d
+	}
+	// A group's first instance has no proof until its Node registers, so it is waited for too.
+	if !anyReady(nodes) {
+		timeout, err := in.Account.HookTimeout(ctx, n.Group, n.Hook)
+		if err != nil {
+			timeout = policy.MaxTimeout
+		}
+		var ok bool
+		if nodes, ok = in.await(ctx, n.Instance, n.Sent.Add(timeout), anyReady); !ok {
+			return notice.Kept.Because("the launch hook waits for the Node to be Ready")
+		}
+	}
+	switch {
+	case !anyReady(nodes):
+		return notice.Ignored.Because("no Node became Ready before the launch hook timed out")
+	case nodes[0].Ignored:
+		d = notice.Ignored.Because("the Node is labelled " + policy.IgnoreLabel)
+	default:
+		d = in.complete(ctx, n, "the Node is Ready")
+	}
+	d.Node = nodes[0].Name
+	return d
+}
+
+func anyReady(nodes []policy.Node) bool {
+	return slices.ContainsFunc(nodes, func(n policy.Node) bool { return n.Ready })
+}
+
+// claim says whether a hook is ours to answer and, unless it is, what to do with its message. Rules are region-wide
+// and other clusters use the same hook names, so without a Node it takes proof that the instance is this cluster's.
+func (in *Intake) claim(ctx context.Context, n notice.Notice, hasNode bool) (policy.Owner, notice.Decision) {
+	var inst policy.Instance
+	owner := in.Settings.Hooks.Owner(n.Hook, inst)
+	if owner == policy.Undecided || (owner == policy.Ours && !hasNode) {
+		var err error
+		switch inst, err = in.Account.Instance(ctx, n.Instance); {
+		case err != nil:
+			return unprovable(owner, err)
+		case inst.State == policy.Missing && time.Since(n.Sent) < time.Minute:
+			return policy.Undecided, notice.Kept.Because("EC2 does not list the instance yet")
+		}
+		owner = in.Settings.Hooks.Owner(n.Hook, inst)
+	}
+	switch {
+	case owner == policy.Theirs:
+		return owner, notice.Foreign.Because("hook " + n.Hook + " is someone else's; --hook-names can claim it")
+	case hasNode:
+		return owner, notice.Decision{}
+	}
+	if member := policy.Membership(inst, in.Settings.Cluster); member != policy.Undecided {
+		return member, notice.Foreign.Because("the instance is tagged for another cluster")
+	}
+	members, err := in.Account.Members(ctx, n.Group)
+	if err != nil {
+		return unprovable(owner, err)
+	}
+	for _, id := range members {
+		if nodes, _ := in.Nodes.OfInstance(id); len(nodes) > 0 {
+			return policy.Ours, notice.Decision{}
+		}
+	}
+	return policy.Undecided, notice.Foreign.Because(unproven)
+}
+
+// unprovable keeps a message through an outage, but not for want of a permission.
+func unprovable(byName policy.Owner, err error) (policy.Owner, notice.Decision) {
+	switch {
+	case !errors.Is(err, cloud.ErrDenied):
+		return policy.Undecided, notice.Kept.Because(err.Error())
+	case byName == policy.Ours:
+		// The instance's Node can still supply the proof.
+		return policy.Undecided, notice.Foreign.Because(err.Error())
+	}
+	return policy.Theirs, notice.Foreign.Because(err.Error())
+}
+
+func (in *Intake) complete(ctx context.Context, n notice.Notice, why string) notice.Decision {
+	switch err := in.Hooks.Complete(ctx, cloud.Hold{Group: n.Group, Hook: n.Hook, Instance: n.Instance}); {
+	case errors.Is(err, cloud.ErrNoAction):
+		return notice.Duplicate.Because("hook " + n.Hook + " no longer holds the instance")
+	case err != nil:
+		return notice.Kept.Because(err.Error())
+	}
+	return notice.Answered.Because("completed hook " + n.Hook + ", since " + why)
+}

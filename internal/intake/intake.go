@@ -1,0 +1,104 @@
+// Package intake puts notices on their Nodes. Every replica does this, whichever holds the Lease.
+package intake
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// Intake is safe for concurrent use.
+type Intake struct {
+	Nodes    *cluster.Index
+	Actor    cluster.Actor
+	Account  *cloud.Account
+	Hooks    cloud.Hooks
+	Settings policy.Settings
+	Report   func(policy.Node, ...fact.Fact)
+}
+
+// Ready waits until a missing Node means a foreign instance. It reports false if ctx ends first.
+func (in *Intake) Ready(ctx context.Context) bool { return in.Nodes.WaitCurrent(ctx) }
+
+// Take returns once the notice is on its Node or needs nothing more. If ctx ends first, the verdict is Kept.
+func (in *Intake) Take(ctx context.Context, n notice.Notice) notice.Decision {
+	for {
+		d := in.decide(ctx, n)
+		if d.Verdict != notice.Kept {
+			return d
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return d
+		}
+	}
+}
+
+func (in *Intake) decide(ctx context.Context, n notice.Notice) notice.Decision {
+	var patience time.Time
+	if n.Kind.IsWarning() {
+		// The Node may be about to register.
+		patience = n.Sent.Add(notice.SpotLead)
+	}
+	nodes, ok := in.await(ctx, n.Instance, patience, func(nodes []policy.Node) bool { return len(nodes) > 0 })
+	switch {
+	case !ok:
+		return notice.Kept.Because("no Node is known for the instance yet")
+	case n.Kind == notice.LaunchHook:
+		return in.launch(ctx, n, nodes)
+	case len(nodes) == 0 && n.Kind == notice.TerminateHook:
+		return in.terminateWithoutNode(ctx, n)
+	case len(nodes) == 0:
+		return notice.Foreign.Because("no Node of this cluster has the instance")
+	}
+	var d notice.Decision
+	for _, node := range nodes {
+		next := in.record(ctx, node, n)
+		if next.Node = node.Name; d.Verdict == "" || next.Outweighs(d) {
+			d = next
+		}
+	}
+	return d
+}
+
+// record makes no AWS call, so nothing but the apiserver stands between a notice and its cordon.
+func (in *Intake) record(ctx context.Context, node policy.Node, n notice.Notice) notice.Decision {
+	change, d := policy.Admit(node, n, in.Settings, time.Now().UTC())
+	if change == nil {
+		return d
+	}
+	switch err := in.Actor.Write(ctx, change); {
+	case errors.Is(err, cluster.ErrStale):
+		// The index now has the Node's new state, or knows that it is gone.
+		return in.decide(ctx, n)
+	case err != nil:
+		return notice.Kept.Because(err.Error())
+	}
+	in.Report(change.To, change.Facts...)
+	return d
+}
+
+// await returns an instance's Nodes once they satisfy want, or as they are when patience ends. It trusts only a
+// current index, and reports false if ctx ends first.
+func (in *Intake) await(ctx context.Context, instance string, patience time.Time, want func([]policy.Node) bool) ([]policy.Node, bool) {
+	for in.Ready(ctx) {
+		nodes, arrived := in.Nodes.OfInstance(instance)
+		if want(nodes) || !time.Now().Before(patience) {
+			return nodes, true
+		}
+		select {
+		case <-arrived:
+		case <-time.After(time.Until(patience)):
+		case <-ctx.Done():
+			return nil, false
+		}
+	}
+	return nil, false
+}

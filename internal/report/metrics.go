@@ -1,0 +1,107 @@
+package report
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// Metrics have no label that names a Node, a pod or an event, so their number does not grow with time.
+type Metrics struct {
+	// Leader is 1 while this replica drains.
+	Leader prometheus.Gauge
+
+	registry          *prometheus.Registry
+	messages, notices *prometheus.CounterVec
+	delay, drains     *prometheus.HistogramVec
+	simple            map[fact.Type]prometheus.Counter
+	eventsDropped     prometheus.Counter
+}
+
+// Gauges are read at each scrape.
+type Gauges struct {
+	Recorded     func() []*policy.Node
+	Dependencies func() map[string]bool
+}
+
+// NewMetrics registers every metric.
+func NewMetrics(version string, gauges Gauges) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges.collector())
+	auto := promauto.With(registry)
+	opts := func(name, help string) prometheus.CounterOpts {
+		return prometheus.CounterOpts{Namespace: "vacate", Name: name, Help: help}
+	}
+	seconds := func(name, help string, buckets ...float64) *prometheus.HistogramVec {
+		return auto.NewHistogramVec(prometheus.HistogramOpts{Namespace: "vacate", Name: name, Help: help, Buckets: buckets}, []string{"kind"})
+	}
+	auto.NewGaugeVec(prometheus.GaugeOpts(opts("build_info", "Always 1.")), []string{"version"}).WithLabelValues(version).Set(1)
+	m := &Metrics{
+		Leader:   auto.NewGauge(prometheus.GaugeOpts(opts("leader", "1 while this replica drains."))),
+		registry: registry,
+		messages: auto.NewCounterVec(opts("messages_total", "Deliveries of queue messages, by decision."), []string{"decision"}),
+		notices:  auto.NewCounterVec(opts("notices_total", "Notices recorded on Nodes, without duplicates and updates."), []string{"kind", "zone", "instance_type"}),
+		delay:    seconds("notice_delay_seconds", "Time from AWS's sending of a notice to its recording.", 0.5, 1, 2, 5, 10, 30, 60, 120),
+		drains:   seconds("drain_seconds", "Time from the start of a drain until its last pod was gone.", 1, 5, 15, 30, 60, 90, 120, 300, 900, 3600),
+		simple: map[fact.Type]prometheus.Counter{
+			fact.PodEvicted:       auto.NewCounter(opts("pods_evicted_total", "Pods evicted through their disruption budgets.")),
+			fact.PodDeleted:       auto.NewCounter(opts("pods_deleted_total", "Pods deleted at last call.")),
+			fact.GraceCut:         auto.NewCounter(opts("grace_cuts_total", "Grace periods cut to end before the instance does.")),
+			fact.HookAnswered:     auto.NewCounter(opts("hooks_answered_total", "Terminate hooks of Nodes that were answered.")),
+			fact.HookLapsed:       auto.NewCounter(opts("hooks_lapsed_total", "Terminate hooks of Nodes that ended before they were answered.")),
+			fact.RecordUnreadable: auto.NewCounter(opts("unreadable_records_total", "Records found damaged, or in a newer format.")),
+		},
+		eventsDropped: auto.NewCounter(opts("events_dropped_total", "Kubernetes events that could not be written.")),
+	}
+	for _, v := range notice.Verdicts() {
+		m.messages.WithLabelValues(string(v))
+	}
+	return m
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+func (m *Metrics) count(node policy.Node, f fact.Fact) {
+	switch counter, ok := m.simple[f.Type]; {
+	case ok:
+		counter.Inc()
+	case f.Type == fact.NoticeRecorded:
+		m.notices.WithLabelValues(string(f.Kind), node.Zone, node.InstanceType).Inc()
+		m.delay.WithLabelValues(string(f.Kind)).Observe(f.Took.Seconds())
+	case f.Type == fact.Drained:
+		m.drains.WithLabelValues(string(f.Kind)).Observe(f.Took.Seconds())
+	}
+}
+
+func (g Gauges) collector() prometheus.Collector {
+	nodes := prometheus.NewDesc("vacate_nodes", "Nodes with a live notice, by stage.", []string{"stage"}, nil)
+	up := prometheus.NewDesc("vacate_dependency_up", "1 if the latest use of a dependency went well.", []string{"dependency"}, nil)
+	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		count := map[policy.Stage]float64{}
+		for _, node := range g.Recorded() {
+			if !node.Gone {
+				count[node.Stage()]++
+			}
+		}
+		for _, stage := range []policy.Stage{policy.Waiting, policy.Draining, policy.Blocked, policy.Drained} {
+			out <- prometheus.MustNewConstMetric(nodes, prometheus.GaugeValue, count[stage], string(stage))
+		}
+		for name, ok := range g.Dependencies() {
+			value := 0.0
+			if ok {
+				value = 1
+			}
+			out <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, value, name)
+		}
+	})
+}

@@ -1,0 +1,70 @@
+package report
+
+import (
+	"log/slog"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
+)
+
+// wording is how a fact is told. Users match on messages and reasons, so they do not change.
+type wording struct {
+	level   slog.Level
+	message string
+	// reason is that of the Kubernetes event, or empty for a fact that gets none.
+	reason string
+}
+
+func word(f fact.Fact) wording {
+	const debug, info, warn = slog.LevelDebug, slog.LevelInfo, slog.LevelWarn
+	switch f.Type {
+	case fact.NoticeRecorded:
+		return wording{info, "Recorded a notice", noticeReason(f.Kind)}
+	case fact.NoticeUpdated:
+		return wording{info, "Updated a notice", "NoticeUpdated"}
+	case fact.NoticeEnded:
+		return wording{info, "A notice has ended", "NoticeEnded"}
+	case fact.RecordUnreadable:
+		return wording{warn, "Cannot read the Node's record", "RecordUnreadable"}
+	case fact.Cordoned:
+		return wording{info, "Cordoned the Node", "Cordon"}
+	case fact.CordonRestored:
+		return wording{warn, "Cordoned the Node again", "CordonRestored"}
+	case fact.Uncordoned:
+		return wording{info, "Uncordoned the Node", "Uncordon"}
+	case fact.Drained:
+		return wording{info, "Drained the Node", "CordonAndDrain"}
+	case fact.DrainBlocked:
+		return wording{warn, "The drain is blocked", "DrainBlocked"}
+	case fact.DrainCancelled:
+		return wording{info, "Cancelled a voluntary drain", "DrainCancelled"}
+	case fact.PodEvicted:
+		return wording{info, "Evicted a pod", "PodEviction"}
+	case fact.PodBlocked:
+		return wording{warn, "Cannot evict a pod yet", "EvictionBlocked"}
+	case fact.PodDeleted:
+		return wording{warn, "Deleted a pod at last call", "LastCall"}
+	case fact.GraceCut:
+		return wording{warn, "Cut a pod's grace period", "GracePeriodCut"}
+	case fact.BadAnnotation:
+		return wording{warn, "Cannot read a pod's annotation", "BadAnnotation"}
+	case fact.HeartbeatSent:
+		return wording{debug, "Sent a heartbeat", ""}
+	case fact.HookAnswered:
+		return wording{info, "Answered a lifecycle hook", "HookAnswered"}
+	case fact.HookLapsed:
+		return wording{warn, "A lifecycle hook ended without an answer from vacate", "HookLapsed"}
+	}
+	return wording{info, "Something happened", ""}
+}
+
+func noticeReason(kind notice.Kind) string {
+	return map[notice.Kind]string{
+		notice.Spot:          "SpotInterruption",
+		notice.Reservation:   "CapacityReservationInterruption",
+		notice.StateChange:   "StateChange",
+		notice.TerminateHook: "ASGLifecycle",
+		notice.Maintenance:   "ScheduledEvent",
+		notice.Rebalance:     "RebalanceRecommendation",
+	}[kind]
+}

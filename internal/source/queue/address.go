@@ -1,0 +1,34 @@
+package queue
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+)
+
+// Address is a queue as the user named it. Only Name is always set.
+type Address struct {
+	Name, URL, Account, Region string
+}
+
+// ParseAddress reads a queue's name, URL or ARN.
+func ParseAddress(s string) (Address, error) {
+	a := Address{Name: s}
+	if parsed, err := arn.Parse(s); err == nil && parsed.Service == "sqs" {
+		a = Address{Name: parsed.Resource, Account: parsed.AccountID, Region: parsed.Region}
+	} else if u, err := url.Parse(s); err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http") {
+		a = Address{Name: path.Base(u.Path), URL: strings.TrimSuffix(s, "/")}
+		// The region is one label of the host, in sqs.REGION.…, REGION.queue.… and a VPC endpoint's name alike.
+		if m := regexp.MustCompile(`(?:^|\.)([a-z]{2,4}(?:-[a-z]+){1,2}-\d+)\.`).FindStringSubmatch(u.Hostname()); m != nil {
+			a.Region = m[1]
+		}
+	}
+	if !regexp.MustCompile(`^[\w-]{1,80}(\.fifo)?$`).MatchString(a.Name) {
+		return Address{}, fmt.Errorf("%q is not the name, URL or ARN of an SQS queue", s)
+	}
+	return a, nil
+}
