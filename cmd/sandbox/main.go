@@ -38,7 +38,7 @@ Exit status: 0 fine, 1 found a problem, 2 could not run.`,
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(upCommand(), interruptCommand(), demoCommand(), benchCommand())
+	root.AddCommand(upCommand(), interruptCommand(), demoCommand(), benchCommand(), toolsCommand())
 	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:

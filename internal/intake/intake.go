@@ -28,17 +28,18 @@ func (in *Intake) Ready(ctx context.Context) bool { return in.Nodes.WaitCurrent(
 
 // Take returns once the notice is on its Node or needs nothing more. If ctx ends first, the verdict is Kept.
 func (in *Intake) Take(ctx context.Context, n notice.Notice) notice.Decision {
-	for {
-		d := in.decide(ctx, n)
-		if d.Verdict != notice.Kept {
-			return d
-		}
+	d := in.decide(ctx, n)
+	for d.Verdict == notice.Kept && ctx.Err() == nil {
 		select {
 		case <-time.After(time.Second):
+			// A try that ctx cut short says less than the one before it.
+			if next := in.decide(ctx, n); next.Verdict != notice.Kept || ctx.Err() == nil {
+				d = next
+			}
 		case <-ctx.Done():
-			return d
 		}
 	}
+	return d
 }
 
 func (in *Intake) decide(ctx context.Context, n notice.Notice) notice.Decision {

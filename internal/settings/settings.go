@@ -43,12 +43,6 @@ func New() *Settings {
 	for _, g := range s.groups {
 		s.Flags.AddFlagSet(g.flags)
 	}
-	s.Flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		if name == "region" {
-			return "aws-region"
-		}
-		return pflag.NormalizedName(name)
-	})
 	return s
 }
 

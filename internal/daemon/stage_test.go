@@ -1,0 +1,214 @@
+package daemon_test
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/rest"
+
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/daemon"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/sandbox/awssim"
+	"github.com/vacate/vacate/internal/sandbox/inproc"
+	"github.com/vacate/vacate/internal/sandbox/kubelet"
+	"github.com/vacate/vacate/internal/sandbox/world"
+	"github.com/vacate/vacate/internal/source/queue"
+)
+
+const (
+	second  = time.Second
+	minute  = time.Minute
+	ourHook = "vacate-terminate"
+)
+
+func TestMain(m *testing.M) {
+	// The second handler paces errors against a time from the real clock, and would sleep for decades in a bubble.
+	utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1]
+	os.Exit(m.Run())
+}
+
+// A stage runs the whole of vacate, with its real clients, against the in-memory cluster and the simulator, on
+// virtual time.
+type stage struct {
+	*world.World
+	t *testing.T
+	// fault may answer one of vacate's requests to Kubernetes in the cluster's place.
+	fault atomic.Pointer[fault]
+
+	mu  sync.Mutex
+	log bytes.Buffer
+}
+
+type fault func(http.ResponseWriter, *http.Request) (answered bool)
+
+func play(t *testing.T, scene func(*stage)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		w, err := world.StartInProcess(t.Context(), world.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := &stage{World: w, t: t}
+		t.Cleanup(func() {
+			w.Stop()
+			// Let timers that outlive their contexts run out.
+			time.Sleep(minute)
+			if t.Failed() {
+				t.Logf("vacate's log:\n%.6000s", s.log.String())
+			}
+		})
+		w.AWS.AddGroup(awssim.Group{Name: "workers", Hooks: []awssim.Hook{{Name: ourHook, HeartbeatTimeout: minute}}})
+		s.inject(nil)
+		scene(s)
+	})
+}
+
+func (s *stage) inject(f fault) { s.fault.Store(&f) }
+
+// refuse answers with a 500 the requests that have a method, and a part in their path.
+func refuse(method, part string) fault {
+	return func(w http.ResponseWriter, r *http.Request) bool {
+		hit := r.Method == method && strings.Contains(r.URL.Path, part)
+		if hit {
+			http.Error(w, "refused by the test", http.StatusInternalServerError)
+		}
+		return hit
+	}
+}
+
+func (s *stage) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.log.Write(p)
+}
+
+// logged counts the lines that contain all the parts.
+func (s *stage) logged(parts ...string) (n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+lines:
+	for line := range strings.Lines(s.log.String()) {
+		for _, part := range parts {
+			if !strings.Contains(line, part) {
+				continue lines
+			}
+		}
+		n++
+	}
+	return n
+}
+
+// start runs a replica and gives it time to settle. The function that it returns stops the replica.
+func (s *stage) start(edits ...func(*daemon.Options)) (stop func()) {
+	o := daemon.Options{
+		Kubernetes: &rest.Config{Host: s.Config().Host, Transport: inproc.Transport(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if f := *s.fault.Load(); f == nil || !f(w, r) {
+				s.Memory.ServeHTTP(w, r)
+			}
+		}))},
+		AWS: s.AWSConfig(), Self: cluster.Self{Namespace: "kube-system"},
+		Queue: queue.Address{Name: "sandbox", URL: s.Queue.URL()}, Visibility: 20 * second,
+		Policy: policy.Defaults(), Events: true, Log: slog.New(slog.NewTextHandler(s, nil)),
+	}
+	o.Policy.Cluster = world.ClusterName
+	for _, edit := range edits {
+		edit(&o)
+	}
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := daemon.Run(ctx, o); err != nil || ctx.Err() == nil {
+			s.t.Errorf("vacate ended by itself: %v", err)
+		}
+	})
+	stop = func() { cancel(); running.Wait() }
+	s.t.Cleanup(stop)
+	s.wait(2 * second)
+	return stop
+}
+
+func (*stage) wait(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (s *stage) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *stage) check(ok bool, format string, args ...any) {
+	s.t.Helper()
+	if !ok {
+		s.t.Errorf(format, args...)
+	}
+}
+
+// addNode adds a Node of group "workers" with its pods, and returns its instance's id.
+func (s *stage) addNode(name string, pods ...world.Pod) string {
+	s.t.Helper()
+	in, err := s.AddNode(s.t.Context(), world.Node{Name: name, Instance: awssim.Instance{Group: "workers"}})
+	s.must(err)
+	for _, p := range pods {
+		p.Node = name
+		_, err := s.AddPod(s.t.Context(), p)
+		s.must(err)
+	}
+	return in.ID
+}
+
+// block puts a budget on an app of one pod.
+func (s *stage) block(app string) {
+	s.t.Helper()
+	s.must(s.AddPDB(s.t.Context(), world.PDB{App: app, MinAvailable: 1}))
+}
+
+func (s *stage) node(name string) *corev1.Node {
+	s.t.Helper()
+	node, err := s.Client.CoreV1().Nodes().Get(s.t.Context(), name, metav1.GetOptions{})
+	s.must(err)
+	return node
+}
+
+func (s *stage) cordoned(name string) bool { return s.node(name).Spec.Unschedulable }
+
+func (s *stage) patch(name, patch string) {
+	s.t.Helper()
+	_, err := s.Client.CoreV1().Nodes().Patch(s.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	s.must(err)
+}
+
+// fate returns how a pod ended, or the zero Fate.
+func (s *stage) fate(pod string) kubelet.Fate {
+	for _, f := range s.Kubelet.Fates() {
+		if f.Name == pod {
+			return f
+		}
+	}
+	return kubelet.Fate{}
+}
+
+func (s *stage) stopped(pod string) bool { return s.fate(pod).Outcome == kubelet.Clean }
+
+// spot sends a warning that will not come true, and returns the message's id.
+func (s *stage) spot(instance string) string {
+	return s.Queue.Publish(awssim.SpotInterruption(instance, awssim.Terminate, time.Now()))
+}
+
+func (s *stage) deleted(message string) bool { return !s.Queue.Message(message).Deleted.IsZero() }

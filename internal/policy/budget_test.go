@@ -1,0 +1,88 @@
+package policy_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// waiting returns scenes named a, b, c… whose recommendations came in that order.
+func waiting(t *testing.T, n int) []*scene {
+	var scenes []*scene
+	for i := range n {
+		s := newScene(t, pod("web", 30*sec))
+		s.Node.UID, s.now = fmt.Sprintf("%c", 'a'+i), at(time.Duration(i)*time.Millisecond)
+		s.admit(rebalance(0))
+		scenes = append(scenes, s)
+	}
+	return scenes
+}
+
+func grant(scenes []*scene, total int, before map[string]bool, budget string, now time.Duration) (string, time.Time) {
+	var nodes []*policy.Node
+	for _, s := range slices.Backward(scenes) {
+		nodes = append(nodes, &s.Node)
+	}
+	settings := policy.Defaults()
+	if err := settings.Budget.Set(budget); err != nil {
+		return err.Error(), time.Time{}
+	}
+	granted, again := policy.Grant(nodes, total, before, settings, at(now))
+	return fmt.Sprint(slices.Sorted(maps.Keys(granted))), again
+}
+
+func TestTheSizeOfTheBudget(t *testing.T) {
+	scenes := waiting(t, 4)
+	for _, c := range []struct {
+		total        int
+		budget, want string
+	}{{4, "10%", "[a]"}, {29, "10%", "[a b]"}, {4, "3", "[a b c]"}, {4, "100%", "[a b c d]"}, {4, "0", "[]"}, {4, "0%", "[]"}} {
+		if got, _ := grant(scenes, c.total, nil, c.budget, sec); got != c.want {
+			t.Errorf("%s of %d nodes: granted %s, want %s", c.budget, c.total, got, c.want)
+		}
+	}
+}
+
+func TestASlotIsHeldFromItsGrantUntilTheNodeIsDrained(t *testing.T) {
+	scenes := waiting(t, 3)
+	if got, _ := grant(scenes, 3, map[string]bool{"b": true}, "1", sec); got != "[b]" {
+		t.Errorf("before its record shows it, b's grant became %s", got)
+	}
+	scenes[1].until(500 * time.Millisecond)
+	if got, _ := grant(scenes, 3, nil, "1", sec); got != "[]" {
+		t.Errorf("while b drains, granted %s", got)
+	}
+	scenes[1].until(minute)
+	if got, _ := grant(scenes, 3, nil, "1", minute); got != "[a]" {
+		t.Errorf("with b drained, granted %s", got)
+	}
+}
+
+func TestABlockedNodeGivesUpItsSlot(t *testing.T) {
+	scenes := waiting(t, 2)
+	scenes[0].blocked["web"] = true
+	scenes[0].until(minute)
+	got, again := grant(scenes, 2, nil, "1", minute)
+	if got != "[]" || !again.Equal(at(5*minute+30*sec)) {
+		t.Errorf("granted %s, and asked for %s", got, again)
+	}
+	if got, _ := grant(scenes, 2, nil, "1", 5*minute+30*sec); got != "[b]" {
+		t.Errorf("five minutes after the alert, granted %s", got)
+	}
+}
+
+func TestMaintenanceClaimsASlotWhenItIsDue(t *testing.T) {
+	s := newScene(t)
+	s.admit(maintenance(notice.Stop, 0, 100*hour))
+	if got, again := grant([]*scene{s}, 1, nil, "1", 0); got != "[]" || !again.Equal(at(76*hour)) {
+		t.Errorf("granted %s, and asked for %s", got, again)
+	}
+	if got, _ := grant([]*scene{s}, 1, nil, "1", 76*hour); got != "[uid]" {
+		t.Errorf("a day ahead, granted %s", got)
+	}
+}

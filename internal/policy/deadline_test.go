@@ -1,0 +1,139 @@
+package policy_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+func TestSpotDrainsAtOnceAndCutsLongGrace(t *testing.T) {
+	s := newScene(t, pod("web", 30*sec), pod("batch", 10*minute),
+		pod("agent", 30*sec, func(p *policy.Pod) { p.Resident = true }),
+		pod("job", 30*sec, func(p *policy.Pod) { p.Finished = true }))
+	s.stopTime["batch"] = hour
+	s.admit(spot(0))
+	s.expect("0s cordon")
+	s.until(5 * minute)
+	s.expect(
+		"0s evict web, grace 30s",
+		"0s evict batch, grace 1m58s",
+		"1m58s drained")
+}
+
+func TestLastCallComesAsLateAsItCan(t *testing.T) {
+	s := newScene(t, pod("quick", 5*sec), pod("usual", 30*sec), pod("slow", 10*minute), pod("none", 0), pod("lucky", 30*sec))
+	s.blocked = map[string]bool{"quick": true, "usual": true, "slow": true, "none": true, "lucky": true}
+	s.admit(spot(0))
+	s.until(40 * sec)
+	s.blocked["lucky"] = false
+	s.until(5 * minute)
+	s.expect(
+		"0s cordon",
+		"30s alert",
+		"42s evict lucky, grace 30s",
+		"55s delete slow, grace 1m3s",
+		"1m25s delete usual, grace 30s",
+		"1m50s delete quick, grace 5s",
+		"1m55s delete none, grace 1s",
+		"1m56s drained")
+}
+
+func TestLastCallByAnnotation(t *testing.T) {
+	annotated := func(value string) policy.Pod {
+		return pod(value, 30*sec, func(p *policy.Pod) { p.LastCall = value })
+	}
+	s := newScene(t, annotated("off"), annotated("100s"), annotated("10s"), annotated("nevr"))
+	s.blocked = map[string]bool{"off": true, "100s": true, "10s": true, "nevr": true}
+	s.admit(spot(0))
+	s.until(5 * minute)
+	s.expect(
+		"0s cordon",
+		"20s delete 100s, grace 30s",
+		"30s alert",
+		"1m50s delete 10s, grace 8s")
+}
+
+func TestNoLastCall(t *testing.T) {
+	hibernate := spot(0)
+	hibernate.Action, hibernate.Deadline = notice.Hibernate, at(0)
+	for name, c := range map[string]struct {
+		notice notice.Notice
+		edit   func(*scene)
+	}{
+		"turned off":           {spot(0), func(s *scene) { s.settings.LastCall = false }},
+		"past its deadline":    {spot(-121 * sec), nil},
+		"hibernation":          {hibernate, nil},
+		"rebalance":            {rebalance(0), nil},
+		"state change":         {stopping(0), func(s *scene) { s.ec2.State = "stopping" }},
+		"network maintenance":  {maintenance("", -48*hour, 2*minute), nil},
+		"hook":                 {hook("vacate-terminate"), func(s *scene) { s.faults[policy.Heartbeat] = policy.Denied }},
+		"someone else's hook":  {hook("backup"), func(s *scene) { s.settings.LastCallForHooks = true }},
+		"nobody there in time": {spot(0), func(s *scene) { s.now = at(2 * minute) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, pod("db", 30*sec))
+			s.blocked["db"] = true
+			s.admit(c.notice)
+			if c.edit != nil {
+				c.edit(s)
+			}
+			s.until(9 * minute)
+			if !s.Node.Cordoned || len(s.Pods) != 1 || !s.Pods[0].KillAt.IsZero() {
+				t.Errorf("the Node should be cordoned and db untouched: %q", s.lines)
+			}
+		})
+	}
+}
+
+func TestALateNoticeStillTriesTheBudgetFirst(t *testing.T) {
+	s := newScene(t, pod("web", 30*sec), pod("db", 30*sec))
+	s.blocked["db"] = true
+	s.admit(spot(-100 * sec))
+	s.until(minute)
+	s.expect(
+		"0s cordon",
+		"0s evict web, grace 18s",
+		"0s delete db, grace 18s",
+		"1s drained")
+}
+
+func TestGraceIsLeftAloneOnceTheDeadlineHasPassed(t *testing.T) {
+	s := newScene(t, pod("batch", 10*minute))
+	s.admit(spot(-125 * sec))
+	s.until(0)
+	s.expect("0s cordon", "0s evict batch, grace 10m0s")
+}
+
+func TestTheEarliestDeadlineShortensAGracePeriodUnderWay(t *testing.T) {
+	s := newScene(t, pod("batch", 10*minute))
+	s.stopTime["batch"] = hour
+	s.admit(rebalance(0))
+	s.until(minute)
+	s.admit(spot(minute))
+	s.until(5 * minute)
+	s.expect(
+		"0s cordon",
+		"0s evict batch, grace 10m0s",
+		"1m0s shorten batch, grace 2m58s", // counted from the eviction
+		"2m58s drained")
+}
+
+func TestAnOpenWindowDoesNotHideASpotDeadline(t *testing.T) {
+	s := newScene(t, pod("db", 30*sec))
+	s.blocked["db"] = true
+	s.admit(maintenance(notice.Reboot, -48*hour, -minute))
+	s.admit(spot(0))
+	s.until(2 * minute)
+	s.expect("0s cordon", "30s alert", "1m25s delete db, grace 30s", "1m26s drained")
+}
+
+func TestGraceIsWorkedOutWhenTheStepIsSent(t *testing.T) {
+	step := policy.Step{Pod: pod("batch", hour), StopBy: at(118 * sec)}
+	for sent, want := range map[time.Duration]time.Duration{0: 118 * sec, 30500 * time.Millisecond: 87 * sec, 119 * sec: sec, 120 * sec: hour} {
+		if got, _ := step.Grace(at(sent)); got != want {
+			t.Errorf("sent at %s: grace %s, want %s", sent, got, want)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package policy_test
+
+import (
+	"testing"
+
+	"github.com/vacate/vacate/internal/policy"
+)
+
+const ours = "vacate-terminate"
+
+func TestAHookIsFedUntilThePodsAreGone(t *testing.T) {
+	s := newScene(t, pod("batch", 10*minute))
+	s.stopTime["batch"] = 4 * minute
+	s.admit(hook(ours))
+	s.until(hour)
+	s.expect(
+		"0s cordon",
+		"0s heartbeat",
+		"0s evict batch, grace 10m0s",
+		"1m40s heartbeat",
+		"3m20s heartbeat",
+		"4m0s drained",
+		"4m0s release: the pods are gone")
+}
+
+func TestABlockedHookAlertsEarlyAndIsAnsweredAtItsLimit(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*scene)
+		want []string
+	}{
+		"an hour":            {func(*scene) {}, []string{"59m59s release: its time is up"}},
+		"a hundred timeouts": {func(s *scene) { s.timeout = 30 * sec }, []string{"49m59s release: its time is up"}},
+		"heartbeats denied":  {func(s *scene) { s.faults[policy.Heartbeat] = policy.Denied }, []string{"4m59s release: its time is up"}},
+		"heartbeats failing": {func(s *scene) { s.faults[policy.Heartbeat] = policy.Failed }, []string{"4m59s release: its time is up"}},
+		"with last call": {func(s *scene) { s.settings.LastCallForHooks = true }, []string{
+			"59m25s delete db, grace 30s", "59m26s drained", "59m26s release: the pods are gone",
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, pod("db", 30*sec))
+			s.blocked["db"], s.quiet = true, true
+			c.edit(s)
+			s.admit(hook(ours))
+			s.until(2 * hour)
+			s.expect(append([]string{"0s cordon", "30s alert"}, c.want...)...)
+		})
+	}
+}
+
+func TestGraceIsCutOnlyAgainstAHookDeadlineThatIsKnown(t *testing.T) {
+	for name, c := range map[string]struct {
+		faults map[policy.Action]policy.Outcome
+		want   []string
+	}{
+		"heartbeats work":    {nil, []string{"0s evict batch, grace 59m58s"}},
+		"heartbeats denied":  {map[policy.Action]policy.Outcome{policy.Heartbeat: policy.Denied}, []string{"0s evict batch, grace 4m58s"}},
+		"timeout unreadable": {map[policy.Action]policy.Outcome{policy.ReadTimeout: policy.Denied}, []string{"0s evict batch, grace 2h0m0s"}},
+		"heartbeats failing": {map[policy.Action]policy.Outcome{policy.Heartbeat: policy.Failed}, []string{
+			"0s evict batch, grace 2h0m0s", "3m20s shorten batch, grace 4m58s",
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, pod("batch", 2*hour))
+			s.faults, s.stopTime["batch"], s.quiet = c.faults, 2*hour, true
+			s.admit(hook(ours))
+			s.until(4 * minute)
+			s.expect(append([]string{"0s cordon"}, c.want...)...)
+		})
+	}
+}
+
+func TestEvictionsDoNotWaitForTheFirstHeartbeat(t *testing.T) {
+	s := newScene(t, pod("batch", 2*hour))
+	s.stopTime["batch"], s.PodsKnown = 2*hour, true
+	s.admit(hook(ours))
+	s.until(minute)
+	s.expect("0s cordon", "0s evict batch, grace 2h0m0s", "0s heartbeat", "0s shorten batch, grace 59m58s")
+}
+
+func TestANewLeaderKnowsOfEarlierHeartbeats(t *testing.T) {
+	s := newScene(t, pod("db", 30*sec))
+	s.blocked["db"], s.quiet = true, true
+	s.admit(hook(ours))
+	s.until(11 * minute) // the last heartbeat is at 10m0s
+	s.Memory, s.faults[policy.Heartbeat] = policy.Memory{}, policy.Failed
+	s.until(hour)
+	s.expect("0s cordon", "30s alert", "14m59s release: its time is up")
+}
+
+func TestAHookWaitsForAPodThatTheWatchHasMissed(t *testing.T) {
+	s := newScene(t)
+	s.unseen, s.quiet = []policy.Pod{pod("late", 30*sec)}, true
+	s.admit(hook(ours))
+	s.until(10 * sec)
+	s.Pods, s.unseen = s.unseen, nil
+	s.until(minute)
+	s.expect("0s cordon", "0s drained", "10s evict late, grace 30s", "11s release: the pods are gone")
+}
+
+func TestAHookWaitsForEveryNodeOfItsInstance(t *testing.T) {
+	twin := newScene(t, pod("web", 30*sec))
+	twin.admit(hook(ours))
+	s := newScene(t)
+	s.Twins, s.quiet = []policy.Node{twin.Node}, true
+	s.admit(hook(ours))
+	s.until(10 * sec)
+	twin.until(10 * sec)
+	s.Twins = []policy.Node{twin.Node}
+	s.until(minute)
+	s.expect("0s cordon", "0s drained", "10s release: the pods are gone")
+}
+
+func TestAHookIsAnsweredWhenItsNodeGoes(t *testing.T) {
+	s := newScene(t, pod("db", 30*sec))
+	s.blocked["db"], s.quiet = true, true
+	s.admit(hook(ours))
+	s.until(10 * sec)
+	s.Node.Gone, s.faults[policy.Release] = true, policy.Failed
+	s.until(12 * sec)
+	delete(s.faults, policy.Release)
+	s.until(hour)
+	s.expect("0s cordon", "13s release: the Node is gone")
+}
+
+func TestSomeoneElsesHookIsDrainedButNotAnswered(t *testing.T) {
+	s := newScene(t, pod("web", 30*sec))
+	s.settings.Hooks.Tag = "managed"
+	s.admit(hook("backup"))
+	s.until(3 * hour)
+	s.expect("0s cordon", "0s evict web, grace 30s", "1s drained")
+}
+
+func TestATagClaimsAHook(t *testing.T) {
+	s := newScene(t)
+	s.settings.Hooks.Tag, s.ec2.Tags, s.quiet = "managed", map[string]string{"managed": ""}, true
+	s.admit(hook("backup"))
+	s.until(minute)
+	s.expect("0s cordon", "0s drained", "0s release: the pods are gone")
+}
+
+func TestAnInstanceBackFromAWarmPoolIsUncordoned(t *testing.T) {
+	s := newScene(t)
+	s.quiet = true
+	s.admit(hook(ours))
+	s.until(hour + sec)
+	s.inService = true
+	s.until(2 * hour)
+	s.expect("0s cordon", "0s drained", "0s release: the pods are gone", "1h0m30s terminate-hook ended: returned", "1h0m30s uncordon")
+}
+
+func TestAHookFromAnEarlierRunEvictsNothing(t *testing.T) {
+	s := newScene(t, pod("web", 30*sec))
+	s.now, s.inService, s.faults[policy.Heartbeat] = at(3*hour), true, policy.Moot
+	s.admit(hook(ours))
+	s.until(4 * hour)
+	s.expect("3h0m0s cordon", "3h0m0s terminate-hook ended: returned", "3h0m0s uncordon")
+}
+
+func TestWhoseHook(t *testing.T) {
+	plain := policy.Instance{State: policy.Running}
+	tagged := policy.Instance{State: policy.Running, Tags: map[string]string{"managed": ""}}
+	usual, named := policy.HookRule{Tag: "managed"}, policy.HookRule{Tag: "managed", Names: []string{"drain", "k8s/*"}}
+	for _, c := range []struct {
+		rule policy.HookRule
+		hook string
+		inst policy.Instance
+		want policy.Owner
+	}{
+		{usual, ours, policy.Instance{}, policy.Ours},
+		{usual, "backup", policy.Instance{}, policy.Undecided},
+		{usual, "backup", plain, policy.Theirs},
+		{usual, "backup", tagged, policy.Ours},
+		{usual, "Terminate-LC-Hook", tagged, policy.Theirs},
+		{named, "k8s/a/b", plain, policy.Ours},
+		{named, "drain", plain, policy.Ours},
+		{named, "drain-2", tagged, policy.Theirs},
+		{named, ours, tagged, policy.Theirs},
+		{policy.HookRule{All: true}, "backup", policy.Instance{}, policy.Ours},
+		{policy.HookRule{Names: []string{"*"}}, "Launch-LC-Hook", plain, policy.Theirs},
+	} {
+		if got := c.rule.Owner(c.hook, c.inst); got != c.want {
+			t.Errorf("%+v, hook %s, tags %v: owner %d, want %d", c.rule, c.hook, c.inst.Tags, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,210 @@
+package policy_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/record"
+)
+
+const (
+	sec      = time.Second
+	minute   = time.Minute
+	hour     = time.Hour
+	instance = "i-0abc"
+)
+
+// at is a time on a scene's clock.
+func at(d time.Duration) time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(d) }
+
+// A scene plays the policy's steps against one Node, and writes down what happens. It wakes the policy only when
+// something changes or the policy asked for it, so a missed wake-up shows in the timeline.
+type scene struct {
+	policy.State
+	t        *testing.T
+	settings policy.Settings
+	now      time.Time
+
+	// blocked pods are refused eviction. Pods stop after their stopTime, or 1 s, or when their grace ends.
+	blocked  map[string]bool
+	stopTime map[string]time.Duration
+	// unseen pods are on the Node, but the watch has not brought them.
+	unseen    []policy.Pod
+	ec2       policy.Instance
+	inService bool
+	timeout   time.Duration
+	faults    map[policy.Action]policy.Outcome
+	// quiet leaves heartbeats out of the timeline.
+	quiet bool
+
+	lines []string
+}
+
+func newScene(t *testing.T, pods ...policy.Pod) *scene {
+	return &scene{
+		State: policy.State{
+			Node: policy.Node{Name: "node", UID: "uid", Instance: instance, Ready: true, Boot: "boot-1"},
+			Pods: pods, Granted: true, Memory: policy.Memory{},
+		},
+		t: t, settings: policy.Defaults(), now: at(0), timeout: 5 * minute,
+		blocked: map[string]bool{}, stopTime: map[string]time.Duration{}, faults: map[policy.Action]policy.Outcome{},
+		ec2: policy.Instance{State: policy.Running, Launched: at(-100 * hour)},
+	}
+}
+
+func pod(name string, grace time.Duration, edits ...func(*policy.Pod)) policy.Pod {
+	p := policy.Pod{Pod: fact.Pod{Namespace: "ns", Name: name, UID: name}, Grace: grace, Created: at(-hour)}
+	for _, edit := range edits {
+		edit(&p)
+	}
+	return p
+}
+
+func (s *scene) note(format string, args ...any) {
+	s.lines = append(s.lines, fmt.Sprint(s.now.Sub(at(0)), " ", fmt.Sprintf(format, args...)))
+}
+
+func (s *scene) admit(n notice.Notice) notice.Verdict {
+	n.Instance, n.ID = instance, cmp.Or(n.ID, string(n.Kind))
+	change, d := policy.Admit(s.Node, n, s.settings, s.now)
+	if change != nil {
+		s.write(change)
+	}
+	return d.Verdict
+}
+
+func (s *scene) write(c *policy.Change) {
+	for _, e := range c.To.Record.Entries {
+		if old := s.Node.Record.Find(e.ID); !e.Live() && (old == nil || old.Live()) {
+			s.note("%s ended: %s", e.Kind, e.Ending)
+		}
+	}
+	if c.To.Cordoned != s.Node.Cordoned {
+		s.note("%s", map[bool]string{true: "cordon", false: "uncordon"}[c.To.Cordoned])
+	}
+	for _, f := range c.Facts {
+		if word := map[fact.Type]string{fact.Drained: "drained", fact.DrainBlocked: "alert"}[f.Type]; word != "" {
+			s.note("%s", word)
+		}
+	}
+	s.Node = c.To
+	text, err := c.To.Record.Text()
+	if err == nil {
+		s.Node.Record, err = record.Parse(text)
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// until plays the scene up to and including a time.
+func (s *scene) until(d time.Duration) {
+	s.t.Helper()
+	for passes := 0; ; passes++ {
+		if passes > 1e5 {
+			s.t.Fatalf("the policy does not settle:\n%s", strings.Join(s.lines[:min(30, len(s.lines))], "\n"))
+		}
+		wake := s.reap()
+		plan := policy.Next(s.State, s.settings, s.now)
+		busy := plan.Change != nil || len(plan.Steps) > 0 || plan.Draining != s.PodsKnown
+		if plan.Change != nil {
+			s.write(plan.Change)
+		}
+		if s.PodsKnown = plan.Draining; !plan.Draining {
+			s.Memory.ForgetPods()
+		}
+		for _, step := range plan.Steps {
+			s.Memory.Begin(step)
+			s.Memory.Finish(step, s.do(step), s.now)
+		}
+		if busy {
+			continue
+		}
+		if !plan.Again.IsZero() && plan.Again.Before(wake) {
+			wake = plan.Again
+		}
+		if wake.After(at(d)) {
+			s.now = at(d)
+			return
+		}
+		s.now = wake
+	}
+}
+
+// reap removes the pods that have stopped, and returns when the next will.
+func (s *scene) reap() time.Time {
+	next := at(1e5 * hour)
+	s.Pods = slices.DeleteFunc(s.Pods, func(p policy.Pod) bool {
+		if p.KillAt.IsZero() || s.stopTime[p.Name] < 0 {
+			return false
+		}
+		end := p.Signalled.Add(min(cmp.Or(s.stopTime[p.Name], sec), p.KillAt.Sub(p.Signalled)))
+		if end.After(s.now) && end.Before(next) {
+			next = end
+		}
+		return !end.After(s.now)
+	})
+	return next
+}
+
+func (s *scene) do(step policy.Step) policy.Result {
+	r := policy.Result{Outcome: cmp.Or(s.faults[step.Action], policy.Done), Sent: s.now}
+	switch {
+	case r.Outcome != policy.Done:
+	case step.Action == policy.Evict && s.blocked[step.Pod.Name]:
+		r.Outcome, r.Detail = policy.Refused, "a budget"
+	case step.Action == policy.Recount:
+		r.Pods = slices.Concat(s.Pods, s.unseen)
+	case step.Action.OnPods():
+		grace, _ := step.Grace(s.now)
+		s.note("%s %s, grace %s", map[policy.Action]string{policy.Evict: "evict", policy.Delete: "delete", policy.Shorten: "shorten"}[step.Action], step.Pod.Name, grace)
+		p := &s.Pods[slices.IndexFunc(s.Pods, func(p policy.Pod) bool { return p.UID == step.Pod.UID })]
+		p.Signalled = cmp.Or(p.Signalled, s.now)
+		p.KillAt = p.Signalled.Add(grace)
+	case step.Action == policy.Heartbeat && !s.quiet:
+		s.note("heartbeat")
+	case step.Action == policy.Release:
+		s.note("release: %s", step.Reason)
+	default:
+		r.Instance, r.InService, r.Timeout = s.ec2, s.inService, s.timeout
+	}
+	return r
+}
+
+// expect compares the timeline since the last call.
+func (s *scene) expect(lines ...string) {
+	s.t.Helper()
+	if diff := gocmp.Diff(strings.Join(lines, "\n"), strings.Join(s.lines, "\n")); diff != "" {
+		s.t.Errorf("timeline (-want +got):\n%s", diff)
+	}
+	s.lines = nil
+}
+
+func spot(sent time.Duration) notice.Notice {
+	return notice.Notice{Kind: notice.Spot, Action: notice.Terminate, Sent: at(sent), Deadline: at(sent + 120*sec)}
+}
+
+func rebalance(sent time.Duration) notice.Notice {
+	return notice.Notice{Kind: notice.Rebalance, Sent: at(sent)}
+}
+
+func stopping(sent time.Duration) notice.Notice {
+	return notice.Notice{Kind: notice.StateChange, Action: notice.Stop, Sent: at(sent), Deadline: at(sent)}
+}
+
+func maintenance(action notice.Action, sent, start time.Duration) notice.Notice {
+	return notice.Notice{Kind: notice.Maintenance, Action: action, Sent: at(sent), Deadline: at(start), Until: at(start + 2*hour)}
+}
+
+func hook(name string) notice.Notice {
+	return notice.Notice{ID: name, Kind: notice.TerminateHook, Action: notice.Terminate, Sent: at(0), Group: "group", Hook: name}
+}
