@@ -2,6 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/vacate/vacate/internal/cli.stamp=$(VERSION)
 # The race detector needs a C compiler, and Go turns cgo off where there is none.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+LINTER ?= golangci-lint
 
 .PHONY: build demo test lint bench
 
@@ -17,7 +18,7 @@ test: build
 
 lint:
 	go vet ./...
-	golangci-lint run
+	$(LINTER) run
 
 # More handlers to compare: make bench BENCH='--handler "other=/path/to/binary --flag"'
 bench: build
