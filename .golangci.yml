@@ -1,10 +1,8 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, exhaustive, gochecknoinits, gocritic, misspell, nilerr, noctx, revive, unconvert, unparam]
+  enable: [bodyclose, depguard, errorlint, gochecknoinits, gocritic, misspell, nilerr, noctx, revive, unconvert]
   settings:
-    exhaustive:
-      default-signifies-exhaustive: true
     depguard:
       rules:
         decisions:

@@ -65,7 +65,7 @@ func newIndex(client typed.NodeInterface, board *health.Board) *Index {
 func (x *Index) Run(ctx context.Context) {
 	mirror[*corev1.Node]{
 		replace: x.replace,
-		put:     func(n *corev1.Node) { x.put(n, true) },
+		put:     func(n *corev1.Node) { x.put(n, watched) },
 		remove:  func(n *corev1.Node) { x.remove(string(n.UID)) },
 	}.run(ctx, &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
@@ -140,24 +140,33 @@ func (x *Index) replace(all []*corev1.Node) {
 	x.mu.Unlock()
 	for _, n := range all {
 		delete(missing, string(n.UID))
-		x.put(n, true)
+		x.put(n, listed)
 	}
 	for uid := range missing {
 		x.remove(uid)
 	}
 }
 
-// refresh takes the answer to a request, which may have been overtaken by the watch, even by a deletion.
-func (x *Index) refresh(n *corev1.Node) { x.put(n, false) }
+// An origin says how far a Node's state can be trusted over the one in the index.
+type origin int
 
-func (x *Index) put(n *corev1.Node, add bool) {
+const (
+	// answered comes from a request, which the watch may have overtaken, even with a deletion.
+	answered origin = iota
+	// watched may have been overtaken by an answer.
+	watched
+	// listed always wins: after etcd is restored, versions go backwards.
+	listed
+)
+
+func (x *Index) put(n *corev1.Node, from origin) {
 	node := readNode(n)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	old := x.byUID[node.UID]
 	if last, ok := x.pretended[node.UID]; ok {
 		node.Record, node.Cordoned, node.Damage, node.Version = last.Record, last.Cordoned, nil, last.Version
-	} else if (old == nil && !add) || (old != nil && !newer(node.Version, old.Version)) {
+	} else if (old == nil && from == answered) || (old != nil && from != listed && !newer(node.Version, old.Version)) {
 		return
 	}
 	x.store(node)

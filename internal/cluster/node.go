@@ -69,7 +69,7 @@ func (c *Cluster) Write(ctx context.Context, change *policy.Change) error {
 			return err
 		}
 		// The drain need not wait for the watch to bring the same news.
-		c.Nodes.refresh(node)
+		c.Nodes.put(node, answered)
 		if stale {
 			return ErrStale
 		}

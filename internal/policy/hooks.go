@@ -64,8 +64,8 @@ func (p *pass) answerHook(e *record.Entry) {
 		p.try(step(Release, "its time is up"))
 	case p.emptied(e) && !p.twinBusy(e):
 		p.try(step(Release, "the pods are gone"))
-	}
-	if !release.busy {
+	case !release.busy:
+		// Heartbeats stop with the first answer, so a role that may not answer does not hold the instance either.
 		p.once(step(ReadTimeout, ""))
 		p.every(max(p.hookTimeout(e)/3, blindPace), step(Heartbeat, ""))
 	}

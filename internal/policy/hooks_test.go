@@ -183,3 +183,11 @@ func TestWhoseHook(t *testing.T) {
 		}
 	}
 }
+
+func TestAHookThatCannotBeAnsweredIsLeftToExpire(t *testing.T) {
+	s := newScene(t, pod("web", 30*sec))
+	s.faults[policy.Release] = policy.Denied
+	s.admit(hook(ours))
+	s.until(hour)
+	s.expect("0s cordon", "0s heartbeat", "0s evict web, grace 30s", "1s drained")
+}
