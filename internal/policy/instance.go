@@ -32,7 +32,12 @@ func (p *pass) instance(e *record.Entry) (Instance, time.Time) {
 
 // followInstance asks AWS about an instance that should be going or gone: to confirm it, and to see it return.
 func (p *pass) followInstance() {
+	// News that the instance runs again ends only its own entry, so the others must hear it from EC2.
 	ask := false
+	if news := p.next.Record.Find(string(notice.StateChange)); news != nil && news.Ending == record.Withdrawn {
+		_, asked := p.instance(news)
+		ask = asked.IsZero() && p.next.Record.Live()
+	}
 	for e := range p.live {
 		inst, asked := p.instance(e)
 		switch {

@@ -76,3 +76,17 @@ func TestAStaleNoticeWaitsOnlyBrieflyForEC2(t *testing.T) {
 	s.until(minute)
 	s.expect("0s cordon", "5s evict web, grace 30s", "6s drained")
 }
+
+func TestNewsOfAReturnIsFollowedUpAtOnce(t *testing.T) {
+	s := newScene(t)
+	s.admit(spot(0))
+	s.admit(stopping(0))
+	s.ec2.State = "stopped"
+	s.until(hour + 5*sec)
+	s.ec2 = policy.Instance{State: policy.Running, Launched: s.now}
+	running := stopping(hour + 5*sec)
+	running.Withdrawn = true
+	s.admit(running)
+	s.until(2 * hour)
+	s.expect("0s cordon", "0s drained", "1h0m5s state-change ended: withdrawn", "1h0m5s spot ended: returned", "1h0m5s uncordon")
+}
