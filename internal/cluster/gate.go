@@ -10,7 +10,7 @@ import (
 
 const (
 	// inFlight bounds vacate's share of an apiserver that others need too.
-	inFlight = 32
+	inFlight = 128
 	// dawdle is how long a request keeps its place. After that it is probably waiting for an admission webhook, and
 	// must not hold up other Nodes.
 	dawdle = time.Second
@@ -94,6 +94,10 @@ func (g *gate) leave() {
 func (g *gate) admit() {
 	for ; g.free > 0 && len(g.line) > 0; g.free-- {
 		last := len(g.line) - 1
+		// An event waits for a quiet moment, since even with room in the gate it would take the apiserver's time.
+		if g.line[last].turn.class == announcing && g.free < inFlight {
+			return
+		}
 		close(g.line[last].in)
 		g.line = slices.Delete(g.line, last, last+1)
 	}

@@ -32,6 +32,11 @@ func TestCordonsGoFirstAndThenTheEarliestDeadline(t *testing.T) {
 		}
 		leave()
 		synctest.Wait()
+		if len(order) != len(turns)-1 {
+			t.Errorf("with other requests in flight, the order was %v", order)
+		}
+		time.Sleep(dawdle)
+		synctest.Wait()
 		if want := []int{5, 3, 4, 2, 1, 0}; !slices.Equal(order, want) {
 			t.Errorf("order %v, want %v", order, want)
 		}

@@ -198,7 +198,7 @@ func TestGuarantee7ADryRunChangesNothing(t *testing.T) {
 func TestGuarantee8NoNodeWaitsForAnother(t *testing.T) {
 	play(t, func(s *stage) {
 		var troubled []string
-		for i := range 4 {
+		for i := range 14 {
 			var pods []world.Pod
 			for j := range 10 {
 				pods = append(pods, world.Pod{Name: fmt.Sprintf("hanging-%d-%d", i, j)})
