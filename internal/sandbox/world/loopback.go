@@ -58,6 +58,8 @@ func (w *World) start(ctx context.Context) error {
 	}
 	w.startAWS(endpoint)
 	mux.Handle("/", w.AWS)
+	// A handler that is given no metadata service of its own finds one that has nothing to say.
+	mux.Handle("/latest/", awssim.NewMetadata(awssim.Instance{ID: "i-00000000000000000", Zone: awssim.Region + "a"}, awssim.MetadataOptions{}))
 
 	kube, err := w.startCluster(ctx)
 	if err != nil {
@@ -102,7 +104,7 @@ func (w *World) Serve(ctx context.Context, handler http.Handler) (string, error)
 func (w *World) File(name string) string { return filepath.Join(w.opts.Dir, name) }
 
 // Env is all the environment that a handler needs in a world from Start. It
-// leaves the AWS SDK no default to fall back on.
+// leaves neither it nor the AWS SDK a default to fall back on.
 func (w *World) Env() []string {
 	endpoint := *w.aws.BaseEndpoint
 	return []string{
@@ -113,6 +115,7 @@ func (w *World) Env() []string {
 		"AWS_SECRET_ACCESS_KEY=" + fakeKey,
 		"AWS_EC2_METADATA_DISABLED=true",
 		"AWS_EC2_METADATA_SERVICE_ENDPOINT=" + endpoint,
+		"INSTANCE_METADATA_URL=" + endpoint,
 		"AWS_CONFIG_FILE=" + os.DevNull,
 		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 		"VACATE_QUEUE_URL=" + w.Queue.URL(),
