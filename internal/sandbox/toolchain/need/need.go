@@ -24,6 +24,12 @@ func Moto(tb testing.TB) string {
 	return find(tb, toolchain.Moto)
 }
 
+// MetadataMock returns the path of amazon-ec2-metadata-mock.
+func MetadataMock(tb testing.TB) string {
+	tb.Helper()
+	return find(tb, toolchain.MetadataMock)
+}
+
 func find(tb testing.TB, tool func(context.Context, io.Writer) (string, error)) string {
 	tb.Helper()
 	path, err := tool(tb.Context(), os.Stderr)
