@@ -36,20 +36,25 @@ func ControlPlane(ctx context.Context, progress io.Writer) (dir string, err erro
 
 // Moto returns the path of moto_server. It tells progress when it has to install it.
 func Moto(ctx context.Context, progress io.Writer) (motoServerPath string, err error) {
-	const program = "moto_server"
-	if path, err := exec.LookPath(program); err == nil {
+	// Without jsonpath-ng, PutEvents answers 500.
+	return program(ctx, progress, "moto_server", "moto", "moto=5.1", "jsonpath-ng")
+}
+
+// Helm returns the path of helm. It tells progress when it has to install it.
+func Helm(ctx context.Context, progress io.Writer) (helmPath string, err error) {
+	return program(ctx, progress, "helm", "helm", "kubernetes-helm=4")
+}
+
+// program prefers the one on the PATH to the bundle's.
+func program(ctx context.Context, progress io.Writer, name, bundleName string, packages ...string) (string, error) {
+	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
-	dir, err := bundle{
-		name:        "moto",
-		packages:    []string{"moto=5.1", "jsonpath-ng"}, // without jsonpath-ng, PutEvents answers 500
-		programs:    []string{program},
-		alternative: program + " itself",
-	}.ensure(ctx, progress)
+	dir, err := bundle{name: bundleName, packages: packages, programs: []string{name}, alternative: name + " itself"}.ensure(ctx, progress)
 	if err != nil {
 		return "", err
 	}
-	return filepath.Join(dir, program), nil
+	return filepath.Join(dir, name), nil
 }
 
 func missing(dir string, programs []string) (absent []string) {

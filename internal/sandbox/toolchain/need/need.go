@@ -30,6 +30,12 @@ func MetadataMock(tb testing.TB) string {
 	return find(tb, toolchain.MetadataMock)
 }
 
+// Helm returns the path of helm.
+func Helm(tb testing.TB) string {
+	tb.Helper()
+	return find(tb, toolchain.Helm)
+}
+
 func find(tb testing.TB, tool func(context.Context, io.Writer) (string, error)) string {
 	tb.Helper()
 	path, err := tool(tb.Context(), os.Stderr)

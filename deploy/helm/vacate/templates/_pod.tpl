@@ -1,0 +1,79 @@
+{{/* A workload's selector and pod template. Takes root, selector, spec (its own pod fields) and, for an agent, os. */}}
+{{- define "vacate.pod" -}}
+{{- $v := .root.Values -}}
+{{- $os := .os | default "" -}}
+{{- $labels := merge dict .selector (get $v (print $os "PodLabels") | default dict) ($v.podLabels | default dict) -}}
+{{- $annotations := merge dict (get $v (print $os "PodAnnotations") | default dict) ($v.podAnnotations | default dict) -}}
+{{- $image := printf "%s:%s" $v.image.repository ($v.image.tag | default (print "v" .root.Chart.AppVersion)) -}}
+{{- $podSecurity := $v.podSecurityContext | default dict -}}
+{{- $security := $v.securityContext | default dict -}}
+{{- if eq $os "windows" -}}
+  {{- $image = $v.windowsImage | default $image -}}
+  {{- /* The API server refuses Linux's fields in a Windows pod. */ -}}
+  {{- $podSecurity = pick $podSecurity "runAsNonRoot" "windowsOptions" -}}
+  {{- $security = pick $security "runAsNonRoot" "windowsOptions" -}}
+{{- end -}}
+{{- $probes := or (not $os) (include "vacate.on" $v.enableProbesServer) -}}
+{{- $metrics := include "vacate.on" $v.enablePrometheusServer -}}
+
+{{- $volumes := list -}}
+{{- $mounts := list -}}
+{{- if and $v.webhookTemplateConfigMapName $v.webhookTemplateConfigMapKey -}}
+  {{- $volumes = append $volumes (dict "name" "webhook-template" "configMap" (dict "name" $v.webhookTemplateConfigMapName)) -}}
+  {{- $mounts = append $mounts (dict "name" "webhook-template" "mountPath" "/config/" "readOnly" true) -}}
+{{- end -}}
+{{- /* A container's /proc/uptime is the host's already, and a hostPath would break the restricted level. */ -}}
+{{- if and (eq $os "linux") $v.procUptimeFile (ne $v.procUptimeFile "/proc/uptime") -}}
+  {{- $volumes = append $volumes (dict "name" "uptime" "hostPath" (dict "path" $v.procUptimeFile)) -}}
+  {{- $mounts = append $mounts (dict "name" "uptime" "mountPath" $v.procUptimeFile "readOnly" true) -}}
+{{- end -}}
+
+{{- $system := $os | default "linux" -}}
+{{- $spec := dict
+  "os" (dict "name" $system)
+  "nodeSelector" (merge (dict "kubernetes.io/os" $system) (.spec.nodeSelector | default dict))
+  "imagePullSecrets" $v.image.pullSecrets
+  "securityContext" $podSecurity
+  "dnsConfig" $v.dnsConfig
+  "volumes" $volumes -}}
+selector:
+  matchLabels: {{- toYaml .selector | nindent 4 }}
+template:
+  metadata:
+    labels: {{- toYaml $labels | nindent 6 }}
+    {{- with $annotations }}
+    annotations: {{- toYaml . | nindent 6 }}
+    {{- end }}
+  spec:
+    {{- range $field, $value := merge $spec (omit .spec "nodeSelector") }}
+    {{- if $value }}{{ dict $field $value | toYaml | nindent 4 }}{{ end }}
+    {{- end }}
+    {{- if not (kindIs "invalid" $v.terminationGracePeriodSeconds) }}
+    terminationGracePeriodSeconds: {{ int $v.terminationGracePeriodSeconds }}
+    {{- end }}
+    containers:
+      - name: vacate
+        image: {{ quote $image }}
+        imagePullPolicy: {{ $v.image.pullPolicy }}
+        env: {{- include "vacate.env" . | nindent 10 }}
+        {{- range $field, $value := dict "securityContext" $security "resources" $v.resources "volumeMounts" $mounts }}
+        {{- if $value }}{{ dict $field $value | toYaml | nindent 8 }}{{ end }}
+        {{- end }}
+        {{- if or $probes $metrics }}
+        ports:
+          {{- if $probes }}
+          - {name: liveness-probe, protocol: TCP, containerPort: {{ int $v.probes.httpGet.port }}}
+          {{- end }}
+          {{- if $metrics }}
+          - {name: http-metrics, protocol: TCP, containerPort: {{ include "vacate.metricsPort" .root }}}
+          {{- end }}
+        {{- end }}
+        {{- if $probes }}
+        livenessProbe: {{- toYaml $v.probes | nindent 10 }}
+        readinessProbe: {{- mergeOverwrite (omit (deepCopy $v.probes) "terminationGracePeriodSeconds") (dict "httpGet" (dict "path" "/readyz")) | toYaml | nindent 10 }}
+        {{- end }}
+{{- end -}}
+
+{{- define "vacate.metricsPort" -}}
+{{- .Values.prometheusServerPort | default 9092 | int -}}
+{{- end -}}

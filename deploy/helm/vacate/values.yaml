@@ -1,0 +1,204 @@
+# A null value renders no variable, which leaves the choice to vacate. README.md describes the values that
+# aws-node-termination-handler (NTH) lacks; the others mean what they mean in its chart.
+
+## Mode
+
+# false: an agent on every node reads instance metadata. true: a controller reads a queue.
+enableSqsTerminationDraining: false
+# Beside the controller, run the agents too.
+enableAgents: false
+
+## Image
+
+image:
+  # Build the image and push it to your own registry: see docs/installing.md.
+  repository: vacate
+  # Empty means v<appVersion>.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+windowsImage: null
+
+## Draining
+
+clusterName: null
+dryRun: null
+cordonOnly: null
+lastCall: null
+lastCallMargin: null
+podTerminationGracePeriod: null
+nodeTerminationGracePeriod: null
+deleteLocalData: null
+ignoreDaemonSets: null
+taintNode: null
+taintEffect: null
+enableOutOfServiceTaint: null
+excludeFromLoadBalancers: null
+hookNames: null
+hookLimit: null
+lastCallForHooks: null
+
+## The controller's settings
+
+queueURL: null
+awsRegion: null
+awsEndpoint: null
+awsAccessKeyID: null
+awsSecretAccessKey: null
+maxVoluntaryDrains: null
+workers: null
+useProviderId: null
+checkTagBeforeDraining: null
+managedTag: null
+deleteSqsMsgIfNodeNotFound: null
+sqsMsgVisibilityTimeoutSec: null
+completeLifecycleActionDelaySeconds: null
+heartbeatInterval: null
+heartbeatUntil: null
+# As in NTH's chart, these two lose to checkTagBeforeDraining and managedTag, even to their defaults.
+checkASGTagBeforeDraining: null
+managedAsgTag: null
+
+## The agents' settings
+
+enableSpotInterruptionDraining: null
+enableScheduledEventDraining: null
+# Off in the binary, but on in NTH's chart, whose users rely on it.
+enableASGLifecycleDraining: true
+enableRebalanceMonitoring: null
+enableRebalanceDraining: null
+instanceMetadataURL: null
+metadataTries: null
+# Not needed: a reboot shows in the Node's boot id.
+procUptimeFile: null
+# The controller always serves probes. On the host's network, an agent's port may be taken.
+enableProbesServer: null
+
+## Reporting
+
+logLevel: null
+jsonLogging: null
+logFormatVersion: null
+emitKubernetesEvents: null
+kubernetesEventsExtraAnnotations: null
+enablePrometheusServer: null
+prometheusServerPort: null
+webhookURL: null
+# A Secret with the key webhookurl. It wins over webhookURL.
+webhookURLSecretName: null
+webhookOn: null
+webhookHeaders: null
+webhookProxy: null
+webhookTemplate: null
+# Together they win over webhookTemplate.
+webhookTemplateConfigMapName: null
+webhookTemplateConfigMapKey: null
+
+# Replaces the chart's variables of the same names.
+extraEnv: []
+
+# For the controller. Needs enablePrometheusServer.
+serviceMonitor:
+  create: false
+  namespace: null
+  labels: {}
+  interval: 30s
+  sampleLimit: 5000
+# For the agents. Needs enablePrometheusServer.
+podMonitor:
+  create: false
+  namespace: null
+  labels: {}
+  interval: 30s
+  sampleLimit: 5000
+
+## Names and identity
+
+nameOverride: ""
+fullnameOverride: ""
+customLabels: {}
+serviceAccount:
+  create: true
+  name: null
+  annotations: {}
+rbac:
+  create: true
+  # No effect: Kubernetes 1.25 removed PodSecurityPolicy.
+  pspEnabled: null
+
+## All pods
+
+podLabels: {}
+podAnnotations: {}
+podSecurityContext:
+  fsGroup: 1000
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities:
+    drop: [ALL]
+resources: {}
+terminationGracePeriodSeconds: null
+dnsConfig: {}
+# The liveness probe. Readiness is the same at /readyz.
+probes:
+  httpGet:
+    path: /healthz
+    port: 8080
+  initialDelaySeconds: 5
+  periodSeconds: 5
+# With enableAgents, these three place only the controller.
+nodeSelector: {}
+affinity: {}
+tolerations: []
+
+## The controller's pods
+
+replicas: 2
+strategy: {}
+priorityClassName: system-cluster-critical
+# Empty spreads the replicas over zones and nodes where the scheduler can.
+topologySpreadConstraints: []
+# Rendered with more than one replica.
+podDisruptionBudget: {}
+
+## The agents' pods
+
+# linux, windows or "linux windows".
+targetNodeOs: linux
+# Off the host's network, IMDSv2 answers only if the instance's hop limit is 2 or more.
+useHostNetwork: true
+updateStrategy:
+  type: RollingUpdate
+  rollingUpdate:
+    maxUnavailable: 25%
+daemonsetPriorityClassName: system-node-critical
+# Wins over the two below.
+dnsPolicy: ""
+linuxDnsPolicy: ClusterFirstWithHostNet
+windowsDnsPolicy: ClusterFirst
+linuxPodLabels: {}
+windowsPodLabels: {}
+linuxPodAnnotations: {}
+windowsPodAnnotations: {}
+# The first that is not empty counts: the system's own, that of all pods, the daemonset one.
+linuxNodeSelector: {}
+windowsNodeSelector: {}
+daemonsetNodeSelector: {}
+linuxTolerations: []
+windowsTolerations: []
+daemonsetTolerations:
+  - operator: Exists
+linuxAffinity: {}
+windowsAffinity: {}
+daemonsetAffinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}

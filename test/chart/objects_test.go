@@ -1,0 +1,126 @@
+package chart
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+const monitored = "enablePrometheusServer: true\nserviceMonitor: {create: true}\npodMonitor: {create: true}\n"
+
+func TestObjectsOfEachMode(t *testing.T) {
+	t.Parallel()
+	const (
+		cluster = "ClusterRole/vacate ClusterRoleBinding/vacate "
+		leases  = " Role/vacate-leases RoleBinding/vacate-leases "
+	)
+	for values, want := range map[string]string{
+		imds:              cluster + agent + " ServiceAccount/vacate",
+		imds + monitored:  cluster + agent + " PodMonitor/vacate ServiceAccount/vacate",
+		queue:             cluster + controller + leases + "ServiceAccount/vacate",
+		queue + monitored: cluster + controller + leases + "Service/vacate ServiceAccount/vacate ServiceMonitor/vacate",
+		both:              cluster + agent + " " + controller + leases + "ServiceAccount/vacate ServiceAccount/vacate-agent",
+		both + "rbac: {create: false}\nserviceAccount: {create: false}":                      agent + " " + controller,
+		queue + "replicas: 1\npodDisruptionBudget: {minAvailable: 1}\nrbac: {create: false}": controller + " ServiceAccount/vacate",
+		"targetNodeOs: windows\nglobal: {of: a parent chart}":                                cluster + agent + "-win ServiceAccount/vacate",
+	} {
+		equal(t, values, render(t, values).names(), strings.Fields(want))
+	}
+}
+
+func TestRenderingIsRepeatable(t *testing.T) {
+	t.Parallel()
+	values := both + monitored + "targetNodeOs: linux windows"
+	equal(t, "a second rendering", render(t, values).objects, render(t, values).objects)
+	for name, text := range sources(t) {
+		if found := regexp.MustCompile(`\{\{[^}]*\b(lookup|rand\w+|now|uuidv4|Capabilities|IsInstall|Revision)\b`).FindString(text); found != "" {
+			t.Errorf("%s depends on more than its values: %s", name, found)
+		}
+	}
+}
+
+func TestController(t *testing.T) {
+	t.Parallel()
+	r := render(t, queue+"probes: {httpGet: {port: 81, path: /live}}\nterminationGracePeriodSeconds: 0")
+	equal(t, "replicas", *get[appsv1.Deployment](r, controller).Spec.Replicas, 2)
+	pod, c := r.pod(controller), r.container(controller)
+	equal(t, "name label", pod.Labels["app.kubernetes.io/name"], "vacate")
+	equal(t, "grace", pod.Spec.TerminationGracePeriodSeconds, new(int64(0)))
+	equal(t, "spread", pod.Spec.TopologySpreadConstraints[0], corev1.TopologySpreadConstraint{
+		MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.ScheduleAnyway,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: pod.Labels},
+	})
+	equal(t, "image", c.Image, "vacate:v0.1.0")
+	equal(t, "command", append(c.Command, c.Args...), nil)
+	equal(t, "liveness", c.LivenessProbe.HTTPGet.Port.String()+c.LivenessProbe.HTTPGet.Path, "81/live")
+	equal(t, "readiness", c.ReadinessProbe.HTTPGet.Port.String()+c.ReadinessProbe.HTTPGet.Path, "81/readyz")
+}
+
+func TestSelectorsFindTheirOwnPods(t *testing.T) {
+	t.Parallel()
+	r := render(t, both+monitored+"podDisruptionBudget: {maxUnavailable: 1}\npodLabels: {app.kubernetes.io/component: mine}")
+	matchLabels := func(name string) map[string]string {
+		found, _, _ := unstructured.NestedStringMap(r.objects[name].Object, "spec", "selector", "matchLabels")
+		return found
+	}
+	service := get[corev1.Service](r, "Service/vacate")
+	for name, c := range map[string]struct {
+		selector labels.Set
+		workload string
+	}{
+		controller:   {matchLabels(controller), controller},
+		agent:        {matchLabels(agent), agent},
+		"PodMonitor": {matchLabels("PodMonitor/vacate"), agent},
+		"Service":    {service.Spec.Selector, controller},
+		"PDB":        {get[policyv1.PodDisruptionBudget](r, "PodDisruptionBudget/vacate").Spec.Selector.MatchLabels, controller},
+	} {
+		for _, workload := range []string{controller, agent} {
+			equal(t, name+" selects "+workload, c.selector.AsSelector().Matches(labels.Set(r.pod(workload).Labels)), workload == c.workload)
+		}
+	}
+	equal(t, "the ServiceMonitor selects the Service", labels.SelectorFromSet(matchLabels("ServiceMonitor/vacate")).Matches(labels.Set(service.Labels)), true)
+	equal(t, "the metrics port", service.Spec.Ports[0].TargetPort.String(), r.container(controller).Ports[1].Name)
+}
+
+func TestWhereAgentsRun(t *testing.T) {
+	t.Parallel()
+	const daemonset, common, linux = "daemonsetNodeSelector: {from: daemonset}\n", "nodeSelector: {from: common}\n", "linuxNodeSelector: {from: linux}\n"
+	for values, want := range map[string]string{
+		daemonset:                  "daemonset",
+		daemonset + common:         "common",
+		daemonset + common + linux: "linux",
+		daemonset + common + both:  "daemonset",
+	} {
+		equal(t, values, render(t, values).pod(agent).Spec.NodeSelector, map[string]string{"from": want, corev1.LabelOSStable: "linux"})
+	}
+}
+
+func TestLinuxAndWindowsAgents(t *testing.T) {
+	t.Parallel()
+	r := render(t, `
+targetNodeOs: linux windows
+windowsImage: registry.example/vacate:windows
+procUptimeFile: /var/uptime
+podAnnotations: {a: all, b: all}
+windowsPodAnnotations: {b: windows}
+webhookTemplateConfigMapName: bodies
+webhookTemplateConfigMapKey: chat`)
+	linux, windows := r.pod(agent), r.pod(agent+"-win")
+	body := corev1.VolumeMount{Name: "webhook-template", MountPath: "/config/", ReadOnly: true}
+	equal(t, "Linux's mounts", linux.Spec.Containers[0].VolumeMounts, []corev1.VolumeMount{body, {Name: "uptime", MountPath: "/var/uptime", ReadOnly: true}})
+	equal(t, "Windows's mounts", windows.Spec.Containers[0].VolumeMounts, []corev1.VolumeMount{body})
+	equal(t, "Windows's uptime file", r.env(agent + "-win")["UPTIME_FROM_FILE"], "")
+	equal(t, "host network", []bool{linux.Spec.HostNetwork, windows.Spec.HostNetwork}, []bool{true, false})
+	equal(t, "DNS", []corev1.DNSPolicy{linux.Spec.DNSPolicy, windows.Spec.DNSPolicy}, []corev1.DNSPolicy{"ClusterFirstWithHostNet", "ClusterFirst"})
+	equal(t, "Linux's annotations", linux.Annotations, map[string]string{"a": "all", "b": "all"})
+	equal(t, "Windows's annotations", windows.Annotations, map[string]string{"a": "all", "b": "windows"})
+	equal(t, "Windows's nodes", windows.Spec.NodeSelector, map[string]string{corev1.LabelOSStable: "windows"})
+	equal(t, "Windows's image", windows.Spec.Containers[0].Image, "registry.example/vacate:windows")
+}
