@@ -4,7 +4,7 @@ LDFLAGS := -X github.com/vacate/vacate/internal/cli.stamp=$(VERSION)
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINTER ?= golangci-lint
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test lint bench image test-image cross
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/vacate ./cmd/sandbox
@@ -23,3 +23,26 @@ lint:
 # More handlers to compare: make bench BENCH='--handler "other=/path/to/binary --flag"'
 bench: build
 	bin/sandbox bench --handler 'vacate=bin/vacate run' $(BENCH)
+
+# The tag that the chart asks for by default.
+TAG ?= v$(shell sed -n 's/^appVersion: //p' deploy/helm/vacate/Chart.yaml)
+release = CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$(1)-$(2)/ ./cmd/vacate
+
+# To push as well: make image IMAGE=registry/repository[:tag]
+image:
+	$(call release,linux,amd64)
+	$(call release,linux,arm64)
+	rm -rf dist/image
+	go -C tools/image build -o ../../bin/ .
+	bin/image -out dist/image -tag '$(TAG)' -version '$(VERSION)' -push '$(IMAGE)' dist/linux-amd64/vacate dist/linux-arm64/vacate
+
+# The packer is a module of its own, which ./... does not reach.
+test: test-image
+test-image:
+	go -C tools/image vet .
+	go -C tools/image test .
+
+cross:
+	$(call release,windows,amd64)
+	$(call release,darwin,arm64)
+	$(call release,darwin,amd64)
