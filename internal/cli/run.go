@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -14,19 +15,27 @@ import (
 	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/daemon"
+	"github.com/vacate/vacate/internal/nth"
+	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/settings"
 )
 
-func newRun() *cobra.Command {
-	s := settings.New()
+func newRun(s *settings.Settings) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Drain nodes before AWS takes them",
-		Long: "Takes AWS's notices from an SQS queue, records each on its Node, and gets the pods off in time.\n" +
+		Long: "Takes AWS's notices from an SQS queue or from the node's own metadata service, and gets the pods off in time.\n" +
 			"Every flag can also be set as a variable: --queue-url as VACATE_QUEUE_URL.",
 		Example: "  vacate run --queue-url prod-notices --cluster-name prod\n" +
+			"  vacate run --node-name \"$NODE_NAME\"\n" +
 			"  vacate run --queue-url prod-shadow --dry-run --context prod",
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				// The word is not shown, since it may be a secret that has lost its flag.
+				return errors.New("run takes only flags: write a switch's value as --dry-run=false, and quote a value with spaces")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := s.Resolve(os.Getenv); err != nil {
 				return err
@@ -50,13 +59,20 @@ func run(ctx context.Context, s *settings.Settings, stderr io.Writer) error {
 	}
 	o.Version = version()
 	o.Kubernetes, o.Self.Namespace = kube, cmp.Or(o.Self.Namespace, namespace)
+	o.Kubernetes.Host = cmp.Or(s.Server, kube.Host)
 	o.Kubernetes.UserAgent = "vacate/" + o.Version
 	if o.AWS, err = cloud.Load(ctx, s.Access); err != nil {
 		return err
 	}
+	// An agent needs no credentials.
+	if o.Policy.Role == policy.Controller {
+		if err := cloud.Verify(ctx, o.AWS); err != nil {
+			return err
+		}
+	}
 	logging := &slog.HandlerOptions{Level: s.LogLevel}
 	if o.Log = slog.New(slog.NewTextHandler(stderr, logging)); s.JSONLogs {
-		o.Log = slog.New(slog.NewJSONHandler(stderr, logging))
+		o.Log = slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: s.LogLevel, ReplaceAttr: nth.JSONKeys}))
 	}
 	// Parts of client-go still log through klog's global.
 	klog.SetLogger(daemon.LibraryLog(o.Log))

@@ -19,23 +19,24 @@ const linger = 100 * time.Millisecond
 
 // Account asks EC2 and Auto Scaling about instances. It needs Run to be running.
 type Account struct {
+	cfg     aws.Config
 	ec2     *ec2.Client
 	scaling *autoscaling.Client
 	board   *health.Board
 
 	instances *batch.Batcher[string, policy.Instance]
-	inService *batch.Batcher[string, bool]
+	places    *batch.Batcher[string, membership]
 	members   *memo[[]string]
-	timeouts  *memo[map[string]time.Duration]
+	hooks     *memo[map[string]hook]
 }
 
 // NewAccount returns an Account that reports each IAM action's health to the board.
 func NewAccount(cfg aws.Config, board *health.Board) *Account {
-	a := &Account{ec2: ec2.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), board: board}
+	a := &Account{cfg: cfg, ec2: ec2.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), board: board}
 	a.instances = batch.New(200, linger, a.describeInstances)
-	a.inService = batch.New(50, linger, a.describeService)
+	a.places = batch.New(50, linger, a.describePlaces)
 	a.members = newMemo(a.describeMembers)
-	a.timeouts = newMemo(a.describeHooks)
+	a.hooks = newMemo(a.describeHooks)
 	return a
 }
 
@@ -43,7 +44,7 @@ func NewAccount(cfg aws.Config, board *health.Board) *Account {
 func (a *Account) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	wg.Go(func() { a.instances.Run(ctx) })
-	wg.Go(func() { a.inService.Run(ctx) })
+	wg.Go(func() { a.places.Run(ctx) })
 	wg.Wait()
 }
 

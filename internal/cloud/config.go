@@ -3,7 +3,6 @@
 package cloud
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,14 +23,17 @@ const CallTimeout = 10 * time.Second
 // Access is the user's choices on top of the SDK's usual settings. Each may be empty.
 type Access struct {
 	Profile, Region, Endpoint string
+	// Metadata is where the SDK may ask for an instance's credentials.
+	Metadata string
 }
 
-// Load returns a configuration that has a region and working credentials.
+// Load makes no call.
 func Load(ctx context.Context, a Access) (aws.Config, error) {
 	cfg, err := config.LoadDefaultConfig(ctx,
 		config.WithSharedConfigProfile(a.Profile),
 		config.WithRegion(a.Region),
 		config.WithBaseEndpoint(a.Endpoint),
+		config.WithEC2IMDSEndpoint(a.Metadata),
 		config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 			t.MaxIdleConnsPerHost = 64
@@ -46,14 +48,18 @@ func Load(ctx context.Context, a Access) (aws.Config, error) {
 	if err != nil {
 		return cfg, fmt.Errorf("reading the AWS configuration: %w", err)
 	}
+	return cfg, nil
+}
+
+// Verify checks that a configuration has a region and credentials.
+func Verify(ctx context.Context, cfg aws.Config) error {
 	if cfg.Region == "" {
-		return cfg, errors.New("no AWS region is set: pass --aws-region, set AWS_REGION, or give the queue as a URL or ARN")
+		return errors.New("no AWS region is set: pass --aws-region, set AWS_REGION, or give the queue as a URL or ARN")
 	}
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-		return cfg, fmt.Errorf("no AWS credentials for profile %q: give the pod a role through Pod Identity or IRSA, or pass --profile (%w)",
-			cmp.Or(a.Profile, "default"), rootCause(err))
+		return fmt.Errorf("no AWS credentials: give the pod a role through Pod Identity or IRSA, or pass --profile (%w)", rootCause(err))
 	}
-	return cfg, nil
+	return nil
 }

@@ -71,3 +71,9 @@ func (a *Account) describe(ctx context.Context, filter string, values []string) 
 	}
 	return found, nil
 }
+
+// Group returns an instance's Auto Scaling group, or "" if it has none or EC2 does not say.
+func (a *Account) Group(ctx context.Context, id string) string {
+	inst, _ := a.Instance(ctx, id)
+	return inst.Tags[groupTag]
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/runtime"
 	authorizationv1 "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -38,18 +39,37 @@ type Self struct {
 	Namespace, Pod, Node string
 }
 
+// Options tune a Cluster.
+type Options struct {
+	Self Self
+	// OwnNodeOnly is for an agent, which sees no other Node.
+	OwnNodeOnly bool
+	Requests
+}
+
+// Requests says how the apiserver is asked.
+type Requests struct {
+	// QPS and Burst limit the rate of requests, unless QPS is zero.
+	QPS, Burst int
+	// FreshPods lists pods with consistent reads rather than from the apiserver's cache.
+	FreshPods bool
+}
+
 // Cluster is a connection to an apiserver.
 type Cluster struct {
 	// Nodes is empty until it is run.
 	Nodes *Index
 
 	host    string
-	self    Self
+	options Options
 	core    corev1.CoreV1Interface
 	budgets policyv1.PolicyV1Interface
 	leases  coordinationv1.CoordinationV1Interface
 	reviews authorizationv1.AuthorizationV1Interface
 	gate    *gate
+	// pacer lets one request at a time wait for the limiter, so that a rate limit keeps the order of urgency.
+	pacer   *gate
+	limiter *rate.Limiter
 }
 
 // LoadConfig follows kubectl's rules, and falls back on the pod's service account. It also returns the namespace.
@@ -69,19 +89,17 @@ func LoadConfig(kubeconfig, kubecontext string) (*rest.Config, string, error) {
 }
 
 // New makes no request yet.
-func New(cfg *rest.Config, self Self, board *health.Board) (*Cluster, error) {
+func New(cfg *rest.Config, o Options, board *health.Board) (*Cluster, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.ContentType = runtime.ContentTypeProtobuf
 	cfg.WarningHandler = rest.NoWarnings{}
-	if cfg.QPS == 0 {
-		// The gate bounds the requests in flight, and the apiserver's own fairness does the rest.
-		cfg.QPS = -1
-	}
+	// The gate bounds the requests in flight, and the apiserver's own fairness does the rest.
+	cfg.QPS = -1
 	client, err := rest.HTTPClientFor(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster at %s: %w", cfg.Host, err)
 	}
-	c := &Cluster{host: cfg.Host, self: self, gate: newGate()}
+	c := &Cluster{host: cfg.Host, options: o, gate: newGate(inFlight), pacer: newGate(1), limiter: rate.NewLimiter(rate.Limit(o.QPS), o.Burst)}
 	var errs [4]error
 	c.core, errs[0] = corev1.NewForConfigAndClient(cfg, client)
 	c.budgets, errs[1] = policyv1.NewForConfigAndClient(cfg, client)
@@ -91,6 +109,9 @@ func New(cfg *rest.Config, self Self, board *health.Board) (*Cluster, error) {
 		return nil, fmt.Errorf("connecting to the cluster at %s: %w", cfg.Host, err)
 	}
 	c.Nodes = newIndex(c.core.Nodes(), board)
+	if o.OwnNodeOnly {
+		c.Nodes.only = o.Self.Node
+	}
 	return c, nil
 }
 
@@ -99,6 +120,16 @@ func (c *Cluster) Leases() coordinationv1.LeasesGetter { return c.leases }
 
 // request waits for its turn and then runs call with a timeout.
 func (c *Cluster) request(ctx context.Context, t turn, call func(context.Context) error) error {
+	if c.options.QPS > 0 {
+		leave, err := c.pacer.enter(ctx, t)
+		if err != nil {
+			return err
+		}
+		err = c.limiter.Wait(ctx)
+		if leave(); err != nil {
+			return err
+		}
+	}
 	leave, err := c.gate.enter(ctx, t)
 	if err != nil {
 		return err

@@ -42,8 +42,8 @@ func (t turn) compare(u turn) int {
 
 // A gate lets a bounded number of requests through, the most urgent first.
 type gate struct {
-	mu   sync.Mutex
-	free int
+	mu         sync.Mutex
+	size, free int
 	// line has the next to go at its end.
 	line []*waiter
 }
@@ -53,7 +53,7 @@ type waiter struct {
 	in   chan struct{}
 }
 
-func newGate() *gate { return &gate{free: inFlight} }
+func newGate(size int) *gate { return &gate{size: size, free: size} }
 
 func (g *gate) enter(ctx context.Context, t turn) (leave func(), err error) {
 	w := &waiter{t, make(chan struct{})}
@@ -95,7 +95,7 @@ func (g *gate) admit() {
 	for ; g.free > 0 && len(g.line) > 0; g.free-- {
 		last := len(g.line) - 1
 		// An event waits for a quiet moment, since even with room in the gate it would take the apiserver's time.
-		if g.line[last].turn.class == announcing && g.free < inFlight {
+		if g.line[last].turn.class == announcing && g.free < g.size {
 			return
 		}
 		close(g.line[last].in)

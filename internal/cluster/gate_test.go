@@ -9,7 +9,7 @@ import (
 )
 
 func fullGate(t *testing.T) (g *gate, leave func()) {
-	g = newGate()
+	g = newGate(inFlight)
 	for range inFlight {
 		leave, _ = g.enter(t.Context(), turn{})
 	}

@@ -22,7 +22,7 @@ import (
 
 const (
 	dependency = "kubernetes"
-	// afterlife is how long a deleted Node with a live record is remembered. Its hook is still to be answered,
+	// afterlife is how long a deleted Node is remembered. Its hook is still to be answered, or its loss reported,
 	// perhaps by a replica that is not yet the leader.
 	afterlife = time.Minute
 )
@@ -31,6 +31,8 @@ const (
 type Index struct {
 	client typed.NodeInterface
 	board  *health.Board
+	// only is the name of an agent's Node.
+	only string
 
 	mu         sync.Mutex
 	current    bool
@@ -63,6 +65,10 @@ func newIndex(client typed.NodeInterface, board *health.Board) *Index {
 
 // Run keeps the index current until ctx ends.
 func (x *Index) Run(ctx context.Context) {
+	selector := ""
+	if x.only != "" {
+		selector = named(x.only)
+	}
 	mirror[*corev1.Node]{
 		replace: x.replace,
 		put:     func(n *corev1.Node) { x.put(n, watched) },
@@ -70,7 +76,7 @@ func (x *Index) Run(ctx context.Context) {
 	}.run(ctx, &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
 			// A list from a lagging apiserver's cache could make one of our instances look foreign.
-			o.ResourceVersion = ""
+			o.ResourceVersion, o.FieldSelector = "", selector
 			list, err := x.client.List(ctx, o)
 			if err != nil {
 				x.setCurrent(fmt.Errorf("listing Nodes: %w", err))
@@ -79,6 +85,10 @@ func (x *Index) Run(ctx context.Context) {
 		},
 		// The reflector watches only once a list is in the index.
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			if o.FieldSelector = selector; x.only != "" {
+				// Thousands of idle agents should not each renew a watch every few minutes.
+				o.TimeoutSeconds = new(int64(30 * 24 * 3600))
+			}
 			w, err := x.client.Watch(ctx, o)
 			if err != nil {
 				x.setCurrent(fmt.Errorf("watching Nodes: %w", err))
@@ -116,16 +126,21 @@ func (x *Index) WaitCurrent(ctx context.Context) bool {
 }
 
 // OfInstance returns an instance's Nodes, and a channel that is closed when any Node registers or turns Ready.
+// An agent's Node is that of whichever instance it asks about, since it was given by name.
 func (x *Index) OfInstance(id string) (nodes []policy.Node, arrived <-chan struct{}) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for _, uid := range x.byInstance[id] {
+	uids := x.byInstance[id]
+	if x.only != "" {
+		uids = slices.Collect(maps.Keys(x.byUID))
+	}
+	for _, uid := range uids {
 		nodes = append(nodes, *x.byUID[uid])
 	}
 	return nodes, x.arrived
 }
 
-// Recorded returns the Nodes that have a record, the number of all Nodes, and a channel that is closed when
+// Recorded returns the Nodes that have a record or have just gone, the number of all Nodes, and a channel that is closed when
 // either changes.
 func (x *Index) Recorded() (nodes []*policy.Node, total int, changed <-chan struct{}) {
 	x.mu.Lock()
@@ -165,7 +180,7 @@ func (x *Index) put(n *corev1.Node, from origin) {
 	defer x.mu.Unlock()
 	old := x.byUID[node.UID]
 	if last, ok := x.pretended[node.UID]; ok {
-		node.Record, node.Cordoned, node.Damage, node.Version = last.Record, last.Cordoned, nil, last.Version
+		pretend(node, last)
 	} else if (old == nil && from == answered) || (old != nil && from != listed && !newer(node.Version, old.Version)) {
 		return
 	}
@@ -181,11 +196,11 @@ func (x *Index) store(node *policy.Node) {
 	old := x.byUID[node.UID]
 	x.byUID[node.UID] = node
 	// A provider ID can come after the Node, but never changes.
-	named := node.Instance != "" && (old == nil || old.Instance == "")
-	if named {
+	identified := node.Instance != "" && (old == nil || old.Instance == "")
+	if identified {
 		x.byInstance[node.Instance] = append(x.byInstance[node.Instance], node.UID)
 	}
-	if named || (old != nil && node.Ready && !old.Ready) {
+	if identified || (old != nil && node.Ready && !old.Ready) {
 		x.arrived.fire()
 	}
 	was := x.recorded[node.UID] != nil
@@ -214,7 +229,7 @@ func (x *Index) remove(uid string) {
 		delete(x.byInstance, node.Instance)
 	}
 	x.buryDeparted()
-	if node.Record.Live() {
+	if node.Record.Live() || node.Instance != "" {
 		gone := *node
 		gone.Gone = true
 		x.departed[&gone] = time.Now()

@@ -2,15 +2,17 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
@@ -24,6 +26,7 @@ func readNode(n *corev1.Node) *policy.Node {
 	node := &policy.Node{
 		Name: n.Name, UID: string(n.UID), Version: n.ResourceVersion,
 		Instance:     notice.InstanceOf(n.Spec.ProviderID),
+		ProviderID:   n.Spec.ProviderID,
 		Zone:         n.Labels[corev1.LabelTopologyZone],
 		InstanceType: n.Labels[corev1.LabelInstanceTypeStable],
 		Boot:         fmt.Sprintf("%.64s", n.Status.NodeInfo.BootID),
@@ -31,9 +34,19 @@ func readNode(n *corev1.Node) *policy.Node {
 		Ignored:      n.Labels[policy.IgnoreLabel] == "true",
 		Protected:    n.Annotations[policy.DoNotDisruptAnnotation] == "true",
 		Managed:      n.Labels["eks.amazonaws.com/nodegroup"]+n.Labels["karpenter.sh/nodepool"]+n.Labels["karpenter.sh/provisioner-name"] != "",
-		Ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}),
+		Labels:       n.Labels, Addresses: map[string]string{},
+	}
+	for _, c := range n.Status.Conditions {
+		if c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue {
+			node.Ready, node.ReadySince = true, c.LastTransitionTime.Time
+		}
+	}
+	for _, a := range slices.Backward(n.Status.Addresses) {
+		node.Addresses[string(a.Type)] = a.Address
+	}
+	for _, t := range n.Spec.Taints {
+		node.Taints = append(node.Taints, policy.Mark{Key: t.Key, Value: t.Value, Effect: string(t.Effect), Added: ptr.Deref(t.TimeAdded, metav1.Time{}).Time})
+		node.Retiring = node.Retiring || t.Key == "ToBeDeletedByClusterAutoscaler" || strings.HasPrefix(t.Key, "karpenter.sh/disrupt")
 	}
 	if text, ok := n.Annotations[record.Annotation]; ok {
 		var err error
@@ -44,7 +57,7 @@ func readNode(n *corev1.Node) *policy.Node {
 	return node
 }
 
-// Write puts the record and the cordon on the Node in one request.
+// Write puts the record and its marks on the Node in one request.
 func (c *Cluster) Write(ctx context.Context, change *policy.Change) error {
 	name := change.From.Name
 	patch, err := patchFor(change)
@@ -85,32 +98,18 @@ func (c *Cluster) Write(ctx context.Context, change *policy.Change) error {
 	return err
 }
 
-type nodePatch struct {
-	Metadata struct {
-		ResourceVersion string             `json:"resourceVersion"`
-		Annotations     map[string]*string `json:"annotations"`
-	} `json:"metadata"`
-	Spec struct {
-		Unschedulable *bool `json:"unschedulable,omitempty"`
-	} `json:"spec,omitzero"`
+// CheckNode returns an error if there is no Node of a name.
+func (c *Cluster) CheckNode(ctx context.Context, name string) error {
+	return c.request(ctx, turn{class: reading}, func(ctx context.Context) error {
+		list, err := c.core.Nodes().List(ctx, metav1.ListOptions{FieldSelector: named(name)})
+		if err != nil {
+			return fmt.Errorf("looking for Node %s: %w", name, err)
+		}
+		if len(list.Items) == 0 {
+			return fmt.Errorf("the cluster has no Node %q", name)
+		}
+		return nil
+	})
 }
 
-func patchFor(change *policy.Change) ([]byte, error) {
-	var p nodePatch
-	p.Metadata.ResourceVersion = change.From.Version
-	p.Metadata.Annotations = map[string]*string{record.Annotation: nil}
-	if !change.To.Record.Empty() {
-		text, err := change.To.Record.Text()
-		if err != nil {
-			return nil, err
-		}
-		p.Metadata.Annotations[record.Annotation] = &text
-	}
-	if damage := change.From.Damage; damage != nil {
-		p.Metadata.Annotations[record.Unreadable] = &damage.Text
-	}
-	if change.To.Cordoned != change.From.Cordoned {
-		p.Spec.Unschedulable = &change.To.Cordoned
-	}
-	return json.Marshal(p)
-}
+func named(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }

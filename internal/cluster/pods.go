@@ -43,6 +43,9 @@ func (c *Cluster) WatchPods(ctx context.Context, node string, seen func([]policy
 		remove: func(p *corev1.Pod) { delete(pods, string(p.UID)); publish() },
 	}.run(ctx, &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+			if c.options.FreshPods {
+				o.ResourceVersion = ""
+			}
 			return c.listPods(ctx, node, o)
 		},
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
@@ -83,12 +86,15 @@ func boundTo(node string) string { return fields.OneTermEqualSelector("spec.node
 func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
 	owner := metav1.GetControllerOf(p)
 	_, mirrored := p.Annotations[corev1.MirrorPodAnnotationKey]
+	daemon := owner != nil && owner.Kind == "DaemonSet"
 	pod := policy.Pod{
 		Pod:          fact.Pod{Namespace: p.Namespace, Name: p.Name, UID: string(p.UID)},
 		Labels:       p.Labels,
 		Created:      p.CreationTimestamp.Time,
 		Grace:        seconds(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)),
-		Resident:     mirrored || (owner != nil && owner.Kind == "DaemonSet"),
+		Resident:     mirrored || daemon,
+		DaemonSet:    daemon,
+		LocalData:    slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }),
 		Finished:     p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed,
 		Boomerang:    owner != nil && slices.ContainsFunc(p.Spec.Tolerations, toleratesCordon),
 		LastCall:     p.Annotations[policy.LastCallAnnotation],
@@ -99,7 +105,7 @@ func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
 		pod.Signalled = pod.KillAt.Add(-seconds(ptr.Deref(p.DeletionGracePeriodSeconds, 0)))
 	}
 	switch {
-	case p.Namespace == c.self.Namespace && (p.Name == c.self.Pod || p.Labels["app.kubernetes.io/name"] == "vacate"):
+	case p.Namespace == c.options.Self.Namespace && (p.Name == c.options.Self.Pod || p.Labels["app.kubernetes.io/name"] == "vacate"):
 		pod.Rank = policy.Own
 	case ptr.Deref(p.Spec.Priority, 0) >= criticalPriority:
 		pod.Rank = policy.Critical

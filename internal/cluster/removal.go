@@ -35,7 +35,7 @@ func (c *Cluster) Do(ctx context.Context, node string, step policy.Step) policy.
 func (c *Cluster) removal(step policy.Step, now time.Time) *rest.Request {
 	// The UID spares a StatefulSet's new pod of the same name on another Node.
 	options := &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(step.Pod.UID)}
-	if grace, cut := step.Grace(now); cut || step.Action != policy.Evict {
+	if grace, cut := step.Grace(now); cut || step.Imposed || step.Action != policy.Evict {
 		options.GracePeriodSeconds = new(int64(grace / time.Second))
 	}
 	if step.Action == policy.Delete {

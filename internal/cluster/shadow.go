@@ -42,7 +42,8 @@ func (s *Shadow) Write(_ context.Context, change *policy.Change) error {
 		return ErrStale
 	}
 	node := *old
-	node.Record, node.Cordoned, node.Damage, node.Version = change.To.Record, change.To.Cordoned, nil, old.Version+"+"
+	pretend(&node, change.To)
+	node.Version += "+"
 	x.pretended[node.UID] = node
 	x.store(&node)
 	return nil
@@ -82,4 +83,10 @@ func (s *Shadow) Do(_ context.Context, node string, step policy.Step) policy.Res
 		w.seen(w.left())
 	}
 	return r
+}
+
+// pretend gives a Node all that a write would have changed.
+func pretend(node *policy.Node, written policy.Node) {
+	node.Record, node.Cordoned, node.Labels, node.Taints = written.Record, written.Cordoned, written.Labels, written.Taints
+	node.Damage, node.Version = nil, written.Version
 }

@@ -2,11 +2,8 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,92 +16,129 @@ import (
 	"github.com/vacate/vacate/internal/drain"
 	"github.com/vacate/vacate/internal/health"
 	"github.com/vacate/vacate/internal/intake"
-	"github.com/vacate/vacate/internal/leader"
+	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/report"
+	"github.com/vacate/vacate/internal/source/imds"
 	"github.com/vacate/vacate/internal/source/queue"
 )
 
-// Options is all that a run needs.
+// Options is all that a run needs. Policy.Role chooses between a controller on a queue and an agent on one Node.
 type Options struct {
 	Kubernetes *rest.Config
 	AWS        aws.Config
 	Self       cluster.Self
-	Queue      queue.Address
-	Visibility time.Duration
+	Requests   cluster.Requests
 	Policy     policy.Settings
 	DryRun     bool
 	Events     bool
 	Servers    Servers
 	Version    string
 	Log        *slog.Logger
+	// Warnings are logged once vacate has started.
+	Warnings []string
+	// Extend, if set, is called before any notice is taken, to add to what is reported.
+	Extend func(*Parts)
+
+	Queue      queue.Address
+	Visibility time.Duration
+	// OnlyTagged limits a controller to the instances that carry Policy.Hooks.Tag.
+	OnlyTagged bool
+
+	Metadata imds.Options
+	// Inherit, if set, returns the notice for a drain that another handler has left on an agent's Node.
+	Inherit func(policy.Node, time.Time) (notice.Notice, bool)
+}
+
+// Parts are those of a run.
+type Parts struct {
+	Options
+	Board    *health.Board
+	Cluster  *cluster.Cluster
+	Reporter *report.Reporter
+	Account  *cloud.Account
+	// Identity is that of an agent's instance, or zero.
+	Identity func() imds.Identity
+	// Tagged is started at its first use.
+	Tagged func() *cloud.Tagged
+	// Go runs a function until the run ends.
+	Go func(func(context.Context))
+
+	intake *intake.Intake
+	drains *drain.Controller
 }
 
 // Run handles notices until ctx ends. It returns an error only if it cannot start.
-func Run(ctx context.Context, o Options) error {
+func Run(ctx context.Context, o Options) (err error) {
 	ctx, stop := context.WithCancel(logr.NewContext(ctx, LibraryLog(o.Log)))
-	var parts sync.WaitGroup
-	defer parts.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	defer stop()
 
-	board := health.NewBoard(o.Log)
-	kube, err := cluster.New(o.Kubernetes, o.Self, board)
-	if err != nil {
+	p := &Parts{Options: o, Board: health.NewBoard(o.Log), Identity: func() imds.Identity { return imds.Identity{} }}
+	p.Go = func(f func(context.Context)) { running.Go(func() { f(ctx) }) }
+	agent := o.Policy.Role != policy.Controller
+	if p.Cluster, err = cluster.New(o.Kubernetes, cluster.Options{Self: o.Self, OwnNodeOnly: agent, Requests: o.Requests}, p.Board); err != nil {
 		return err
 	}
-	if err := kube.Check(ctx, Permissions(o)); err != nil {
+	if err := p.Cluster.Check(ctx, Permissions(o)); err != nil {
 		return err
 	}
-	recorded := func() []*policy.Node {
-		nodes, _, _ := kube.Nodes.Recorded()
-		return nodes
-	}
-	metrics := report.NewMetrics(o.Version, report.Gauges{Recorded: recorded, Dependencies: board.Up})
-	if err := o.Servers.start(ctx, &parts, board, metrics); err != nil {
+	metrics := report.NewMetrics(o.Version, report.Gauges{Recorded: p.recorded, Dependencies: p.Board.Up})
+	p.Reporter = &report.Reporter{Log: o.Log, Metrics: metrics, DryRun: o.DryRun}
+	if err := o.Servers.start(ctx, &running, p.Board, metrics); err != nil {
 		return err
 	}
-	source, err := queue.Open(ctx, o.AWS, o.Queue, o.Visibility, board)
-	if err != nil {
-		return err
+	if agent {
+		return p.runAgent(ctx)
 	}
-	o.Log.Info("Started", "version", o.Version, "queue", o.Queue.Name, "region", o.AWS.Region, "cluster", o.Kubernetes.Host)
-	defer o.Log.Info("Stopping")
+	return p.runController(ctx)
+}
 
-	account := cloud.NewAccount(o.AWS, board)
-	reporter := &report.Reporter{Log: o.Log, Metrics: metrics, DryRun: o.DryRun}
-	var actor cluster.Actor = kube
-	var hooks cloud.Hooks = account
-	elect := (&leader.Election{
-		Leases: kube.Leases(), Namespace: o.Self.Namespace, Node: o.Self.Node, Log: o.Log,
-		Name: cmp.Or(o.Self.Pod, "vacate") + "_" + rand.Text()[:8],
-		Doomed: func(name string) bool {
-			return slices.ContainsFunc(recorded(), func(n *policy.Node) bool { return n.Name == name && n.Doomed() })
-		},
-	}).Run
-	// A dry run is made here, by swapping out all that would change something.
-	if o.DryRun {
-		o.Log.Warn("Dry run: nothing is changed and no message is deleted. Receiving still hides messages from other " +
-			"readers, so beside a live handler this needs a queue of its own")
-		actor, hooks = kube.Shadow(), cloud.Untouched{}
-		elect = func(ctx context.Context, lead func(context.Context)) error { lead(ctx); return nil }
-	} else if o.Events {
-		reporter.Events = report.NewEvents(kube.CreateEvent, o.Self.Node, metrics)
-		parts.Go(func() { reporter.Events.Run(ctx) })
-	}
-	taker := &intake.Intake{Nodes: kube.Nodes, Actor: actor, Account: account, Hooks: hooks, Settings: o.Policy, Report: reporter.Node}
-	drains := &drain.Controller{Nodes: kube.Nodes, Actor: actor, Account: account, Hooks: hooks, Settings: o.Policy, Report: reporter.Node}
-	consumer := &queue.Consumer{Queue: source, Intake: taker, Report: reporter.Message, DryRun: o.DryRun}
-
-	parts.Go(func() { kube.Nodes.Run(ctx) })
-	parts.Go(func() { account.Run(ctx) })
-	parts.Go(func() { consumer.Run(ctx) })
-	// A replica that cannot see the Nodes must not keep the Lease from one that can.
-	if !kube.Nodes.WaitCurrent(ctx) {
-		return nil
-	}
-	return elect(ctx, func(ctx context.Context) {
-		metrics.Leader.Set(1)
-		defer metrics.Leader.Set(0)
-		drains.Run(ctx)
+// assemble makes the parts that a controller and an agent share.
+func (p *Parts) assemble() {
+	p.Account = cloud.NewAccount(p.AWS, p.Board)
+	p.Go(p.Account.Run)
+	p.Tagged = sync.OnceValue(func() *cloud.Tagged {
+		tagged := &cloud.Tagged{Key: p.Policy.Hooks.Tag, Account: p.Account}
+		p.Go(tagged.Run)
+		return tagged
 	})
+	var actor cluster.Actor = p.Cluster
+	var hooks cloud.Hooks = p.Account
+	// A dry run is made here, by swapping out all that would change something.
+	if p.DryRun {
+		actor, hooks = p.Cluster.Shadow(), cloud.Untouched{}
+	} else if p.Events {
+		p.Reporter.Events = report.NewEvents(p.Cluster.CreateEvent, p.Self.Node, p.Reporter.Metrics)
+		p.Go(p.Reporter.Events.Run)
+	}
+	nodes := p.Cluster.Nodes
+	p.intake = &intake.Intake{Nodes: nodes, Actor: actor, Account: p.Account, Hooks: hooks, Settings: p.Policy, Report: p.Reporter.Node}
+	p.drains = &drain.Controller{Nodes: nodes, Actor: actor, Account: p.Account, Hooks: hooks, Settings: p.Policy, Report: p.Reporter.Node}
+
+	for _, warning := range p.Warnings {
+		p.Log.Warn(warning)
+	}
+	covered, uncovered := coverage(p.Options)
+	for _, text := range covered {
+		p.Log.Info("Covered", "termination", text)
+	}
+	for _, text := range uncovered {
+		p.Log.Info("Not covered", "termination", text)
+	}
+	if p.Extend != nil {
+		p.Extend(p)
+	}
+}
+
+func (p *Parts) recorded() []*policy.Node {
+	nodes, _, _ := p.Cluster.Nodes.Recorded()
+	return nodes
+}
+
+func (p *Parts) drain(ctx context.Context) {
+	p.Reporter.Metrics.Leader.Set(1)
+	defer p.Reporter.Metrics.Leader.Set(0)
+	p.drains.Run(ctx)
 }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/leader"
+	"github.com/vacate/vacate/internal/policy"
 )
 
 // Permissions lists what a run with these options needs in Kubernetes.
@@ -20,13 +21,18 @@ func Permissions(o Options) []cluster.Permission {
 		return needed
 	}
 	need(nodes, "get", "patch")
-	need(cluster.Permission{Resource: "pods", Subresource: "eviction"}, "create")
-	need(cluster.Permission{Group: "policy", Resource: "poddisruptionbudgets"}, "list")
-	if o.Policy.LastCall {
-		need(pods, "delete")
+	if !o.Policy.CordonOnly {
+		need(cluster.Permission{Resource: "pods", Subresource: "eviction"}, "create")
+		need(cluster.Permission{Group: "policy", Resource: "poddisruptionbudgets"}, "list")
+		if o.Policy.LastCall {
+			need(pods, "delete")
+		}
 	}
 	if o.Events {
 		need(cluster.Permission{Resource: "events"}, "create")
+	}
+	if o.Policy.Role != policy.Controller {
+		return needed
 	}
 	lease := cluster.Permission{Group: "coordination.k8s.io", Resource: "leases", Namespace: o.Self.Namespace}
 	need(lease, "create")

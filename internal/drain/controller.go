@@ -22,10 +22,10 @@ type Controller struct {
 	Report   func(policy.Node, ...fact.Fact)
 }
 
-// A view is what the controller tells a worker. The two parts go together, since a grant is for one state of a Node.
+// A view is what the controller tells a worker. The parts go together, since a grant is for one state of a Node.
 type view struct {
-	node    *policy.Node
-	granted bool
+	node          *policy.Node
+	granted, held bool
 }
 
 type handle struct {
@@ -39,21 +39,22 @@ func (c *Controller) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	handles := map[string]*handle{}
-	var granted map[string]bool
+	var granted, working map[string]bool
 	for {
 		nodes, total, changed := c.Nodes.Recorded()
 		var again time.Time
 		granted, again = policy.Grant(nodes, total, granted, c.Settings, time.Now())
+		working = policy.Working(nodes, working, c.Settings)
 
 		kept := make(map[string]*handle, len(nodes))
 		for _, node := range nodes {
-			v, h := view{node, granted[node.UID]}, handles[node.UID]
+			v, h := view{node, granted[node.UID], !working[node.UID] && node.Stage() == policy.Draining}, handles[node.UID]
 			if h == nil {
-				working, stop := context.WithCancel(ctx)
+				alive, stop := context.WithCancel(ctx)
 				h = &handle{last: v, views: newMailbox[view](), stop: stop}
 				workers.Go(func() {
 					defer stop()
-					newWorker(c, v).run(working, h.views)
+					newWorker(c, v).run(alive, h.views)
 				})
 			} else if h.last != v {
 				h.last = v

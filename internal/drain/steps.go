@@ -28,6 +28,10 @@ func (c *Controller) do(ctx context.Context, node policy.Node, step policy.Step)
 		r.InService, err = c.Account.InService(ctx, node.Instance)
 	case policy.ReadInstance:
 		r.Instance, err = c.Account.Instance(ctx, node.Instance)
+	case policy.Tell:
+	}
+	if err != nil {
+		r.Detail = err.Error()
 	}
 	switch {
 	case err == nil:

@@ -29,6 +29,8 @@ type worker struct {
 	podWork  context.Context
 	stopPods context.CancelFunc
 	pods     mailbox[[]policy.Pod]
+	// roster is the names of the pods that the drain began with.
+	roster []string
 
 	written chan error
 	writing bool
@@ -73,7 +75,12 @@ func (w *worker) run(ctx context.Context, views <-chan view) {
 		case v := <-views:
 			w.see(v)
 		case w.state.Pods = <-w.pods:
-			w.state.PodsKnown = true
+			if !w.state.PodsKnown {
+				w.state.PodsKnown, w.roster = true, nil
+				for _, pod := range w.state.Pods {
+					w.roster = append(w.roster, pod.Name)
+				}
+			}
 		case r := <-w.results:
 			w.finish(r)
 		case err := <-w.written:
@@ -92,7 +99,7 @@ func (w *worker) see(v view) {
 	if damage, before := v.node.Damage, w.state.Node.Damage; damage != nil && (before == nil || *before != *damage) {
 		w.Report(*v.node, fact.Fact{Type: fact.RecordUnreadable, Detail: damage.Reason + "; a new notice will set it aside"})
 	}
-	w.state.Node, w.state.Granted = *v.node, v.granted
+	w.state.Node, w.state.Granted, w.state.Held = *v.node, v.granted, v.held
 }
 
 func (w *worker) watchPods(ctx context.Context, want bool) {
@@ -117,10 +124,11 @@ func (w *worker) write(ctx context.Context, change *policy.Change) (retry time.T
 		return w.writeAt
 	default:
 		w.writing, w.spent = true, change.From.Version
+		facts := w.withRoster(change.Facts)
 		w.calls.Go(func() {
 			err := w.Actor.Write(ctx, change)
 			if err == nil {
-				w.Report(change.To, change.Facts...)
+				w.Report(change.To, facts...)
 			}
 			w.written <- err
 		})
@@ -151,5 +159,12 @@ func (w *worker) finish(r result) {
 	if !r.step.Action.OnPods() {
 		w.pending--
 	}
-	w.Report(w.state.Node, w.state.Memory.Finish(r.step, r.Result, time.Now().UTC())...)
+	w.Report(w.state.Node, w.withRoster(w.state.Memory.Finish(r.step, r.Result, time.Now().UTC()))...)
+}
+
+func (w *worker) withRoster(facts []fact.Fact) []fact.Fact {
+	for i := range facts {
+		facts[i].Pods = w.roster
+	}
+	return facts
 }

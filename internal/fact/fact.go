@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
 )
 
 // Type says what happened.
@@ -16,18 +17,23 @@ const (
 	NoticeUpdated
 	NoticeEnded
 	RecordUnreadable
+	Started
 	Cordoned
 	CordonRestored
 	Uncordoned
 	Drained
 	DrainBlocked
 	DrainCancelled
+	Concluded
+	NodeLost
 	PodEvicted
 	PodBlocked
 	PodDeleted
 	GraceCut
 	BadAnnotation
 	HeartbeatSent
+	HeartbeatFailed
+	HeartbeatsStopped
 	HookAnswered
 	HookLapsed
 )
@@ -35,8 +41,12 @@ const (
 // Fact is one thing that happened to a Node, or to a pod on it.
 type Fact struct {
 	Type Type
-	Kind notice.Kind
-	Pod  Pod
+	// Entry is the event that the fact is about, if there is one.
+	Entry     record.Entry
+	Pod       Pod
+	PodLabels map[string]string
+	// Pods are the names of those that the Node had during its drain, as far as they are known.
+	Pods []string
 	// Detail completes the sentence that the Type begins.
 	Detail string
 	// Took is the time since the notice was sent (NoticeRecorded) or since the drain began (Drained).

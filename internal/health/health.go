@@ -25,9 +25,10 @@ const (
 type Board struct {
 	log *slog.Logger
 
-	mu    sync.Mutex
-	parts map[string]*part
-	beats map[string]time.Time
+	mu     sync.Mutex
+	parts  map[string]*part
+	beats  map[string]time.Time
+	warned func(part string, err error)
 }
 
 type part struct {
@@ -50,6 +51,13 @@ func (b *Board) Require(name string) {
 	b.parts[name] = &part{essential: true, err: errors.New("not reached yet")}
 }
 
+// OnWarning has each failure that is logged from now on passed to f, which must not block or use the board.
+func (b *Board) OnWarning(f func(part string, err error)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.warned = f
+}
+
 // Report notes how the latest use of a part went. An outage gives one line when it begins and one when it ends.
 func (b *Board) Report(name string, err error) {
 	if errors.Is(err, context.Canceled) {
@@ -67,6 +75,9 @@ func (b *Board) Report(name string, err error) {
 	case err != nil && !p.owed && time.Since(p.warned) >= quiet:
 		p.owed, p.warned = true, time.Now()
 		b.log.Warn("A dependency is failing", "dependency", name, "error", err)
+		if b.warned != nil {
+			b.warned(name, err)
+		}
 	case err == nil && p.owed:
 		p.owed = false
 		b.log.Info("A dependency works again", "dependency", name)

@@ -23,14 +23,14 @@ func (in *Intake) terminateWithoutNode(ctx context.Context, n notice.Notice) not
 	if nodes, ok := in.await(ctx, n.Instance, time.Time{}, anyReady); !ok || len(nodes) > 0 {
 		return notice.Kept.Because("a Node has just registered for the instance")
 	}
-	return in.complete(ctx, n, "the instance has no Node")
+	return in.complete(ctx, n, n.Sent, "the instance has no Node")
 }
 
 func (in *Intake) launch(ctx context.Context, n notice.Notice, nodes []policy.Node) notice.Decision {
 	owner, d := in.claim(ctx, n, len(nodes) > 0)
 	switch {
 	case n.Action == notice.Park && owner == policy.Ours:
-		return in.complete(ctx, n, "the instance is going into a warm pool")
+		return in.complete(ctx, n, n.Sent, "the instance is going into a warm pool")
 	case n.Action == notice.Park, owner == policy.Theirs, d.Verdict == notice.Kept:
 		return d
 	}
@@ -51,7 +51,7 @@ func (in *Intake) launch(ctx context.Context, n notice.Notice, nodes []policy.No
 	case nodes[0].Ignored:
 		d = notice.Ignored.Because("the Node is labelled " + policy.IgnoreLabel)
 	default:
-		d = in.complete(ctx, n, "the Node is Ready")
+		d = in.complete(ctx, n, nodes[0].ReadySince, "the Node is Ready")
 	}
 	d.Node = nodes[0].Name
 	return d
@@ -109,7 +109,11 @@ func unprovable(byName policy.Owner, err error) (policy.Owner, notice.Decision) 
 	return policy.Theirs, notice.Foreign.Because(err.Error())
 }
 
-func (in *Intake) complete(ctx context.Context, n notice.Notice, why string) notice.Decision {
+// complete counts the delay from a time that is the same at every delivery of the message.
+func (in *Intake) complete(ctx context.Context, n notice.Notice, due time.Time, why string) notice.Decision {
+	if delay := in.Settings.AnswerDelay; delay > 0 && time.Since(due) < delay {
+		return notice.Kept.Because("the answer to hook " + n.Hook + " is delayed by " + delay.String())
+	}
 	switch err := in.Hooks.Complete(ctx, cloud.Hold{Group: n.Group, Hook: n.Hook, Instance: n.Instance}); {
 	case errors.Is(err, cloud.ErrNoAction):
 		return notice.Duplicate.Because("hook " + n.Hook + " no longer holds the instance")

@@ -20,7 +20,9 @@ type Intake struct {
 	Account  *cloud.Account
 	Hooks    cloud.Hooks
 	Settings policy.Settings
-	Report   func(policy.Node, ...fact.Fact)
+	// Only, if set, limits vacate to the instances that it has.
+	Only   *cloud.Tagged
+	Report func(policy.Node, ...fact.Fact)
 }
 
 // Ready waits until a missing Node means a foreign instance. It reports false if ctx ends first.
@@ -44,14 +46,23 @@ func (in *Intake) Take(ctx context.Context, n notice.Notice) notice.Decision {
 
 func (in *Intake) decide(ctx context.Context, n notice.Notice) notice.Decision {
 	var patience time.Time
-	if n.Kind.IsWarning() {
+	if n.Kind.IsWarning() && !in.Settings.NoWaitForNodes {
 		// The Node may be about to register.
 		patience = n.Sent.Add(notice.SpotLead)
 	}
 	nodes, ok := in.await(ctx, n.Instance, patience, func(nodes []policy.Node) bool { return len(nodes) > 0 })
-	switch {
-	case !ok:
+	if !ok {
 		return notice.Kept.Because("no Node is known for the instance yet")
+	}
+	if in.Only != nil && !n.Withdrawn && (len(nodes) > 0 || n.Hook != "") {
+		switch tagged, err := in.Only.Has(ctx, n.Instance); {
+		case err != nil:
+			return notice.Kept.Because(err.Error())
+		case !tagged:
+			return notice.Foreign.Because("the instance lacks the tag " + in.Only.Key)
+		}
+	}
+	switch {
 	case n.Kind == notice.LaunchHook:
 		return in.launch(ctx, n, nodes)
 	case len(nodes) == 0 && n.Kind == notice.TerminateHook:

@@ -1,6 +1,9 @@
 package notice
 
-import "slices"
+import (
+	"context"
+	"slices"
+)
 
 // Verdict is what was decided about a notice or a message. The values appear in logs and metrics.
 type Verdict string
@@ -44,4 +47,12 @@ func (v Verdict) Because(reason string) Decision { return Decision{Verdict: v, R
 // Outweighs reports whether d, rather than other, speaks for a message that led to both.
 func (d Decision) Outweighs(other Decision) bool {
 	return slices.Index(Verdicts(), d.Verdict) < slices.Index(Verdicts(), other.Verdict)
+}
+
+// Intake is where a source hands in its notices.
+type Intake interface {
+	// Ready waits until notices can be judged, or until ctx ends.
+	Ready(ctx context.Context) bool
+	// Take returns Kept only when ctx ends.
+	Take(ctx context.Context, n Notice) Decision
 }

@@ -1,7 +1,11 @@
 // Package notice says what AWS can announce about an instance, whichever way the announcement travels.
 package notice
 
-import "time"
+import (
+	"crypto/sha256"
+	"fmt"
+	"time"
+)
 
 // SpotLead is how long a Spot or reservation warning comes before the instance goes.
 const SpotLead = 120 * time.Second
@@ -37,8 +41,22 @@ const (
 // Source is the way a notice reached us.
 type Source string
 
-// Queue is an SQS queue.
-const Queue Source = "queue"
+// The sources.
+const (
+	Queue Source = "queue"
+	// IMDS is the instance's own metadata service. It also takes its notices back, once they no longer show there.
+	IMDS Source = "imds"
+)
+
+// Response is what a notice asks for. It travels with the notice, since an agent may record what a controller drains.
+type Response string
+
+// The responses, strongest first.
+const (
+	Drain      Response = ""
+	CordonOnly Response = "cordon"
+	ReportOnly Response = "report"
+)
 
 // Notice is one announcement about one instance.
 type Notice struct {
@@ -58,6 +76,25 @@ type Notice struct {
 	Withdrawn bool
 	// Group and Hook name the lifecycle hook that holds the instance.
 	Group, Hook string
+	Response    Response
+	// Inherited is when another handler began a drain that this notice takes over.
+	Inherited time.Time
+	Words
+}
+
+// Words are AWS's own names for an event. They are only ever reported.
+type Words struct {
+	// Event is AWS's id of the event.
+	Event string `json:"event,omitempty"`
+	// Code is an instance's state, or the code of a scheduled event.
+	Code        string `json:"code,omitempty"`
+	Description string `json:"description,omitempty"`
+}
+
+// ID hashes, so that no message can make a record large or put a lifecycle token into it.
+func ID(kind Kind, event string) string {
+	sum := sha256.Sum256([]byte(event))
+	return fmt.Sprintf("%s-%x", kind, sum[:6])
 }
 
 // IsWarning reports whether the kind gives a short, fixed time before the instance is taken.

@@ -1,5 +1,50 @@
-// Package nth holds the names by which aws-node-termination-handler's users know things.
+// Package nth is all that vacate knows of aws-node-termination-handler (NTH): its settings, and the names that its
+// users' tools match on. It maps them to vacate's own at the edge.
 package nth
 
-// ManagedTag marks the instances whose lifecycle hooks that handler answers.
-const ManagedTag = "aws-node-termination-handler/managed"
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// Name is NTH's, as it appears in events, labels and taints.
+const Name = "aws-node-termination-handler"
+
+// ManagedTag marks the instances that NTH acts on.
+const ManagedTag = Name + "/managed"
+
+// shared lists the settings of NTH that vacate declares itself, under the same names.
+const shared = `node-name pod-name pod-namespace dry-run queue-url aws-region aws-endpoint sqs-msg-visibility-timeout-sec
+	metadata-url cordon-only webhook-url emit-kubernetes-events json-logging log-level
+	enable-prometheus-server prometheus-server-port enable-probes-server probes-server-port probes-server-endpoint`
+
+// Variable returns NTH's variable for a flag, or "" if NTH has no such flag.
+func (s *Settings) Variable(flag string) string {
+	switch {
+	case flag == "pod-namespace":
+		return "NAMESPACE"
+	case flag == "metadata-url":
+		return "INSTANCE_METADATA_URL"
+	case s.Flags.Lookup(flag) == nil && !slices.Contains(strings.Fields(shared), flag):
+		return ""
+	}
+	return strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// Respell rewrites -flag, which NTH accepts, as --flag.
+func Respell(args []string, flags *pflag.FlagSet) []string {
+	args = slices.Clone(args)
+	for i := 0; i < len(args); i++ {
+		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		if !strings.HasPrefix(args[i], "-") || len(name) < 2 {
+			continue
+		}
+		args[i] = "--" + strings.TrimLeft(args[i], "-")
+		if f := flags.Lookup(name); f != nil && !hasValue && f.NoOptDefVal == "" {
+			i++ // The next word is a value, however it looks.
+		}
+	}
+	return args
+}

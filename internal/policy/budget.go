@@ -99,3 +99,26 @@ func (p *pass) slot() (holds bool, order time.Time) {
 	}
 	return holds, order
 }
+
+// Working returns the UIDs of the Nodes that may evict under Settings.Workers, given its own last answer.
+// Only Nodes at the Draining stage need a worker, so a blocked one holds up no other.
+func Working(nodes []*Node, before map[string]bool, set Settings) map[string]bool {
+	line := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return n.Gone || n.Stage() != Draining })
+	rank := func(n *Node) (at time.Time) {
+		for _, e := range n.Record.Entries {
+			if e.Live() && !before[n.UID] {
+				at = earliest(at, cmp.Or(e.Deadline, e.Received.Add(set.HookLimit)))
+			}
+		}
+		return at
+	}
+	if set.Workers > 0 {
+		slices.SortFunc(line, func(a, b *Node) int { return cmp.Or(rank(a).Compare(rank(b)), cmp.Compare(a.UID, b.UID)) })
+		line = line[:min(len(line), set.Workers)]
+	}
+	working := map[string]bool{}
+	for _, n := range line {
+		working[n.UID] = true
+	}
+	return working
+}

@@ -43,10 +43,10 @@ func (p *pass) ending(e *record.Entry) record.Ending {
 			return record.Uncordoned
 		}
 	case e.Kind == notice.Maintenance:
-		if p.reached(windowEnd(e)) {
+		if p.reached(windowEnd(e.Deadline, e.Until)) {
 			return record.Expired
 		}
-		if e.Boot != "" && e.Boot != p.Node.Boot && p.Node.Ready && p.reached(e.Deadline) {
+		if p.rebooted(e) {
 			return record.Rebooted
 		}
 	default:
@@ -55,13 +55,25 @@ func (p *pass) ending(e *record.Entry) record.Ending {
 	return ""
 }
 
+func (p *pass) rebooted(e *record.Entry) bool {
+	switch {
+	case !p.Node.Ready:
+		return false
+	case !e.Inherited.IsZero() && p.Booted.After(e.Inherited):
+		return true
+	case !e.Started.IsZero() && p.Booted.After(latest(e.Started, e.Deadline)):
+		return true
+	}
+	return e.Boot != "" && e.Boot != p.Node.Boot && p.reached(e.Deadline)
+}
+
 func (p *pass) followMaintenance(e *record.Entry) {
 	// A reboot before the window is not the maintenance, so the boot id is kept current until then.
 	if e.Boot == "" || !p.reached(e.Deadline) {
 		e.Boot = p.Node.Boot
 	}
 	if p.uncordoned(e) && p.phase(e) == voluntary {
-		e.Progress = record.Progress{Declined: true, Boot: e.Boot}
+		e.Progress = record.Progress{Declined: true, Boot: e.Boot, Outcome: e.Outcome}
 		p.report(fact.DrainCancelled, e, "someone uncordoned the Node; it will be drained one hour before the window")
 	}
 }
@@ -69,9 +81,9 @@ func (p *pass) followMaintenance(e *record.Entry) {
 // uncordoned reports whether someone has lifted the cordon. Started and the cordon are written together.
 func (p *pass) uncordoned(e *record.Entry) bool { return !e.Started.IsZero() && !p.Node.Cordoned }
 
-func windowEnd(e *record.Entry) time.Time {
-	if e.Until.After(e.Deadline) {
-		return e.Until
+func windowEnd(start, end time.Time) time.Time {
+	if end.After(start) {
+		return end
 	}
-	return e.Deadline.Add(openWindow)
+	return start.Add(openWindow)
 }

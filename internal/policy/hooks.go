@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vacate/vacate/internal/fact"
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/record"
 )
@@ -21,7 +22,7 @@ const (
 // answerHooks keeps each terminate hook of ours alive while pods leave, and then releases the instance.
 func (p *pass) answerHooks() {
 	for e := range p.live {
-		if e.Kind != notice.TerminateHook || !e.Released.IsZero() {
+		if e.Kind != notice.TerminateHook || e.Hook == "" || !e.Released.IsZero() {
 			continue
 		}
 		if p.Node.Gone && p.reached(e.Received.Add(p.HookLimit+MaxTimeout)) {
@@ -43,7 +44,7 @@ func (p *pass) answerHook(e *record.Entry) {
 	step := func(a Action, reason string) Step {
 		return Step{Action: a, Entry: e.ID, Group: e.Group, Hook: e.Hook, Reason: reason}
 	}
-	beat, release := p.Memory[key{Heartbeat, e.ID}], p.Memory[key{Release, e.ID}]
+	beat, release := p.attempt(Heartbeat, e.ID), p.attempt(Release, e.ID)
 	if release.done() || release.last.Outcome == Moot || beat.last.Outcome == Moot {
 		e.Released = p.now
 		return
@@ -62,13 +63,33 @@ func (p *pass) answerHook(e *record.Entry) {
 	switch at, _ := p.hookDeadline(e); {
 	case p.reached(at.Add(-time.Second)):
 		p.try(step(Release, "its time is up"))
-	case p.emptied(e) && !p.twinBusy(e):
+	case p.CordonOnly && p.Node.Cordoned && p.reached(e.Started.Add(p.AnswerDelay)):
+		p.try(step(Release, "the Node is cordoned"))
+	case !p.CordonOnly && p.emptied(e) && !p.twinBusy(e) && p.reached(e.Drained.Add(p.AnswerDelay)):
 		p.try(step(Release, "the pods are gone"))
 	case !release.busy:
 		// Heartbeats stop with the first answer, so a role that may not answer does not hold the instance either.
 		p.once(step(ReadTimeout, ""))
-		p.every(max(p.hookTimeout(e)/3, blindPace), step(Heartbeat, ""))
+		if !p.starving(e) {
+			p.every(p.pace(e), step(Heartbeat, ""))
+		} else if !p.Heartbeats.Off {
+			p.tell(fact.HeartbeatsStopped, *e, e.Hook)
+		}
 	}
+}
+
+// pace is the time between heartbeats. One that the user chose is kept only if the hook can live with it.
+func (p *pass) pace(e *record.Entry) time.Duration {
+	timeout, chosen := p.hookTimeout(e), p.Heartbeats.Every
+	if chosen > 0 && (timeout == 0 || chosen < timeout) {
+		return chosen
+	}
+	return max(timeout/3, blindPace)
+}
+
+// starving reports whether the settings allow no more heartbeats.
+func (p *pass) starving(e *record.Entry) bool {
+	return p.Heartbeats.Off || (p.Heartbeats.Until > 0 && p.reached(e.Received.Add(p.Heartbeats.Until)))
 }
 
 // emptied reports whether both the watch and a consistent read show no pod that has to leave.
@@ -103,31 +124,34 @@ func (p *pass) twinBusy(e *record.Entry) bool {
 // time counts as known only with the hook's timeout and a heartbeat's result in hand.
 func (p *pass) hookDeadline(e *record.Entry) (at time.Time, known bool) {
 	limit := e.Received.Add(p.HookLimit)
-	timeout, beat := p.hookTimeout(e), p.Memory[key{Heartbeat, e.ID}]
-	if timeout == 0 || !beat.tried() || !e.Released.IsZero() {
+	timeout, beat := p.hookTimeout(e), p.attempt(Heartbeat, e.ID)
+	if timeout == 0 || !e.Released.IsZero() {
 		return limit, false
 	}
 	limit = earliest(limit, e.Sent.Add(min(maxTimeouts*timeout, maxHold)))
+	if until := p.Heartbeats.Until; until > 0 && !p.starving(e) {
+		limit = earliest(limit, e.Received.Add(until+timeout-p.pace(e)))
+	}
 	// One throttled call does not make heartbeats a failure: two of the three in a timeout must have been missed.
 	fed := latest(latest(e.Sent, e.Heartbeat), beat.good.Sent)
-	if beat.last.Outcome == Denied || (beat.stuck() && p.reached(fed.Add(timeout*2/3))) {
+	if p.starving(e) || beat.last.Outcome == Denied || (beat.stuck() && p.reached(fed.Add(timeout*2/3))) {
 		return earliest(limit, fed.Add(timeout)), true
 	}
 	return limit, beat.good.Outcome == Done
 }
 
 func (p *pass) hookTimeout(e *record.Entry) time.Duration {
-	return p.Memory[key{ReadTimeout, e.ID}].good.Timeout
+	return p.attempt(ReadTimeout, e.ID).good.Timeout
 }
 
 // holding reports whether the latest heartbeat showed the hook to be waiting for us.
 func (p *pass) holding(e *record.Entry) bool {
-	return e.Released.IsZero() && p.Memory[key{Heartbeat, e.ID}].done()
+	return e.Released.IsZero() && p.attempt(Heartbeat, e.ID).done()
 }
 
 // hookOwner is judged afresh each time, from the settings and EC2: a verdict in the record could be forged.
 func (p *pass) hookOwner(e *record.Entry) Owner {
-	return p.Hooks.Owner(e.Hook, p.Memory[key{action: ReadInstance}].good.Instance)
+	return p.Hooks.Owner(e.Hook, p.attempt(ReadInstance, "").good.Instance)
 }
 
 func latest(a, b time.Time) time.Time {

@@ -23,7 +23,7 @@ const (
 
 // instance returns EC2's latest answer, if it was asked after the entry arrived, and when it was asked.
 func (p *pass) instance(e *record.Entry) (Instance, time.Time) {
-	r := p.Memory[key{action: ReadInstance}].good
+	r := p.attempt(ReadInstance, "").good
 	if r.Sent.Before(e.Received) {
 		return Instance{}, time.Time{}
 	}
@@ -42,6 +42,8 @@ func (p *pass) followInstance() {
 		inst, asked := p.instance(e)
 		switch {
 		case inst.State == Terminated:
+		case e.Source == notice.IMDS:
+			ask = ask || (asked.IsZero() && e.Hook != "" && p.hookOwner(e) == Undecided)
 		case e.Kind == notice.TerminateHook:
 			ask = ask || (asked.IsZero() && p.hookOwner(e) == Undecided)
 			// While a hook of ours answers heartbeats, the instance cannot be anywhere else.
@@ -63,7 +65,7 @@ func (p *pass) followInstance() {
 // survival says why a notice that the instance would go no longer holds, or "" if it does.
 func (p *pass) survival(e *record.Entry) record.Ending {
 	inst, asked := p.instance(e)
-	service := p.Memory[key{action: ReadService}].good
+	service := p.attempt(ReadService, "").good
 	hook := e.Kind == notice.TerminateHook
 	switch {
 	case hook && service.InService && !service.Sent.Before(e.Sent.Add(settling)):
@@ -84,12 +86,18 @@ func (p *pass) survival(e *record.Entry) record.Ending {
 func (p *pass) mayEvict(e *record.Entry) bool {
 	inst, _ := p.instance(e)
 	switch {
+	case !p.evicts(e):
+		return false
+	case e.Source == notice.IMDS:
+		return true
 	case e.Kind == notice.StateChange:
 		return inst.down()
 	case e.Kind.IsWarning() && e.Received.After(e.Deadline.Add(staleAfter)):
 		return inst.known() || p.reached(e.Started.Add(patience))
 	case e.Kind == notice.TerminateHook && e.Received.After(e.Sent.Add(settling)):
-		return p.holding(e) || p.Memory[key{action: ReadService}].tried() || p.reached(e.Started.Add(patience))
+		return p.holding(e) || p.attempt(ReadService, "").tried() || p.reached(e.Started.Add(patience))
 	}
 	return true
 }
+
+func (p *pass) evicts(e *record.Entry) bool { return !p.CordonOnly && e.Response == notice.Drain }

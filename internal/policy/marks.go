@@ -1,84 +1,93 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/vacate/vacate/internal/fact"
-	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/record"
 )
 
-const (
-	maintenanceLead = 24 * time.Hour
-	retirementLead  = 72 * time.Hour
-	// lastHour is the time before a maintenance window from which its drain is no longer voluntary.
-	lastHour = time.Hour
-)
-
-// A phase is what an entry asks for at the moment.
-type phase int
-
-const (
-	dormant phase = iota
-	voluntary
-	involuntary
-)
-
-func (p *pass) phase(e *record.Entry) phase {
-	lead := maintenanceLead
-	if e.Action == notice.Retire {
-		lead = retirementLead
-	}
-	switch {
-	case e.Kind != notice.Rebalance && e.Kind != notice.Maintenance:
-		return involuntary
-	case e.Kind == notice.Maintenance && p.reached(e.Deadline.Add(-lastHour)):
-		return involuntary
-	case p.Node.Managed || e.Declined:
-		return dormant
-	case e.Kind == notice.Maintenance && !p.reached(e.Deadline.Add(-lead)):
-		return dormant
-	case p.Node.Protected && e.Started.IsZero():
-		return dormant
-	}
-	return voluntary
+// Mark is a taint, or a label if it has no effect.
+type Mark struct {
+	Key, Value, Effect string
+	// Added is kept, because Kubernetes counts a pod's tolerationSeconds from it.
+	Added time.Time
 }
 
-// settleMarks starts the entries that are due, and keeps the Node cordoned for as long as any has started.
+// Marking says which labels and taints go with the cordon.
+type Marking interface {
+	// For returns the marks for an entry whose drain has started.
+	For(e record.Entry, ownCordon, evicts bool) []Mark
+	// Allows reports whether a key can be one of ours at all. A forged record must not get any other removed.
+	Allows(key string) bool
+	// Left returns the marks that another handler has left on a Node to be undone later, and whether its cordon is one.
+	Left(Node) (marks []Mark, cordon bool)
+}
+
+// settleMarks adds the marks of the entries that have started, and removes all of ours once none is left.
 func (p *pass) settleMarks() {
-	var holder *record.Entry
-	restored := false
+	if p.Marking == nil {
+		return
+	}
+	held := p.heldByLaterRelease()
 	for e := range p.live {
-		switch ph := p.phase(e); {
-		case ph == dormant:
-			e.Started = time.Time{}
-		case !e.Started.IsZero():
-			holder, restored = e, true
-		case ph == involuntary || p.Granted:
-			holder, e.Started = e, p.now
+		if !e.Started.IsZero() {
+			held = true
+			for _, m := range p.Marking.For(*e, p.next.Record.Marks.Cordon, p.evicts(e)) {
+				p.mark(m)
+			}
 		}
 	}
-	marks := &p.next.Record.Marks
-	switch {
-	case holder != nil && !p.next.Cordoned:
-		p.next.Cordoned, marks.Cordon = true, true
-		if restored {
-			p.report(fact.CordonRestored, holder, p.describe(holder)+"; this cannot be cancelled by uncordoning")
-		} else {
-			p.report(fact.Cordoned, holder, p.describe(holder))
-		}
-	case holder == nil && marks.Cordon && !p.heldByLaterRelease():
-		if p.next.Cordoned {
-			p.facts = append(p.facts, fact.Fact{Type: fact.Uncordoned, Detail: "no notice calls for the cordon any more"})
-		}
-		p.next.Cordoned, marks.Cordon = false, false
+	if own := &p.next.Record.Marks; !held && len(own.Labels)+len(own.Taints) > 0 {
+		ours := func(keys []string, key string) bool { return slices.Contains(keys, key) && p.Marking.Allows(key) }
+		p.next.Labels = maps.Clone(p.next.Labels)
+		maps.DeleteFunc(p.next.Labels, func(key, _ string) bool { return ours(own.Labels, key) })
+		p.next.Taints = slices.DeleteFunc(slices.Clone(p.next.Taints), func(t Mark) bool { return ours(own.Taints, t.Key) })
+		own.Labels, own.Taints = nil, nil
 	}
 }
 
-// heldByLaterRelease reports whether the cordon may be for a kind of notice that this release cannot judge.
-func (p *pass) heldByLaterRelease() bool {
-	return slices.ContainsFunc(p.next.Record.Entries, func(e record.Entry) bool {
-		return e.Live() && e.Kind.Title() == "" && !e.Started.IsZero()
-	})
+// mark leaves alone a label or taint of the same key that is someone else's.
+func (p *pass) mark(m Mark) {
+	if m.Effect == "" {
+		if _, has := p.next.Labels[m.Key]; !has {
+			labels := map[string]string{m.Key: m.Value}
+			maps.Copy(labels, p.next.Labels)
+			p.next.Labels = labels
+			p.own(m)
+		}
+		return
+	}
+	switch i := slices.IndexFunc(p.next.Taints, func(t Mark) bool { return t.Key == m.Key }); {
+	case i < 0:
+		p.next.Taints = append(slices.Clone(p.next.Taints), m)
+		p.own(m)
+	case m.Effect == NoExecute && p.next.Taints[i].Effect != NoExecute && slices.Contains(p.next.Record.Marks.Taints, m.Key):
+		p.next.Taints = slices.Clone(p.next.Taints)
+		p.next.Taints[i] = m
+	}
+}
+
+// NoExecute is the effect of a taint that makes Kubernetes delete pods, whatever their budgets.
+const NoExecute = "NoExecute"
+
+func (p *pass) own(m Mark) {
+	keys := &p.next.Record.Marks.Taints
+	if m.Effect == "" {
+		keys = &p.next.Record.Marks.Labels
+	}
+	if !slices.Contains(*keys, m.Key) {
+		*keys = append(*keys, m.Key)
+	}
+}
+
+func (p *pass) inheritMarks() {
+	marks, cordon := p.Marking.Left(p.Node)
+	for _, m := range marks {
+		p.own(m)
+	}
+	if cordon && p.Node.Cordoned {
+		p.next.Record.Marks.Cordon = true
+	}
 }

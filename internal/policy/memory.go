@@ -15,6 +15,7 @@ type Memory map[key]attempt
 type key struct {
 	action Action
 	target string
+	told   fact.Type
 }
 
 type attempt struct {
@@ -27,7 +28,7 @@ type attempt struct {
 	missingSince time.Time
 }
 
-func (s Step) key() key { return key{s.Action, s.Pod.UID + s.Entry} }
+func (s Step) key() key { return key{s.Action, s.Pod.UID + s.Entry, s.Fact.Type} }
 
 // Begin notes that a step is under way, so that it is not asked for twice.
 func (m Memory) Begin(s Step) {
@@ -56,9 +57,15 @@ func (m Memory) Finish(s Step, r Result, now time.Time) []fact.Fact {
 }
 
 func (s Step) facts(r, previous Result) []fact.Fact {
-	one := func(t fact.Type, detail string) fact.Fact { return fact.Fact{Type: t, Pod: s.Pod.Pod, Detail: detail} }
+	one := func(t fact.Type, detail string) fact.Fact {
+		return fact.Fact{Type: t, Pod: s.Pod.Pod, PodLabels: s.Pod.Labels, Detail: detail}
+	}
 	var facts []fact.Fact
 	switch removal := s.Action == Evict || s.Action == Delete; {
+	case s.Action == Tell:
+		facts = append(facts, s.Fact)
+	case s.Action == Heartbeat && r.Outcome > Moot && previous.Outcome <= Moot:
+		facts = append(facts, one(fact.HeartbeatFailed, r.Detail))
 	case r.Outcome == Done && s.Action == Evict:
 		facts = append(facts, one(fact.PodEvicted, ""))
 	case r.Outcome == Done && s.Action == Delete:
@@ -79,6 +86,11 @@ func (s Step) facts(r, previous Result) []fact.Fact {
 		facts = append(facts, one(fact.GraceCut, fmt.Sprintf("from %s to %s, to end before the instance does", s.Pod.Grace, grace)))
 	}
 	return facts
+}
+
+// attempt looks up an action on a pod's UID, on an entry's ID, or with "" on the instance.
+func (p *pass) attempt(a Action, target string) attempt {
+	return p.Memory[key{action: a, target: target}]
 }
 
 func (a attempt) tried() bool { return a.last.Outcome != 0 }

@@ -1,11 +1,12 @@
 package policy
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/vacate/vacate/internal/fact"
-	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/record"
 )
 
@@ -24,7 +25,7 @@ type Plan struct {
 // Change is one conditional write: the record and the marks that go with it.
 type Change struct {
 	From, To Node
-	// Urgency is the deadline of the notice that the change records, if it has one.
+	// Urgency is set if the change must not wait, as when it records or claims a warning.
 	Urgency time.Time
 	// Facts are true once the write has succeeded.
 	Facts []fact.Fact
@@ -33,53 +34,24 @@ type Change struct {
 // Next returns what to do about a Node at the time now.
 func Next(s State, set Settings, now time.Time) Plan {
 	p := newPass(s, set, now)
-	if s.Node.Gone {
+	switch {
+	case set.Role == Understudy && !p.mustStepIn():
+		return p.plan
+	case s.Node.Gone:
 		p.answerHooks()
+		p.mourn()
 		return p.plan
 	}
+	p.claim()
 	p.endEntries()
-	p.settleMarks()
+	p.settleCordon()
 	p.followInstance()
 	p.movePods()
 	p.answerHooks()
+	p.settleMarks()
+	p.conclude()
 	p.plan.Change = p.change()
 	return p.plan
-}
-
-// Admit puts a notice on a Node, with the cordon if it is due. The change is nil if there is nothing to write.
-func Admit(node Node, n notice.Notice, set Settings, now time.Time) (*Change, notice.Decision) {
-	p := newPass(State{Node: node}, set, now)
-	switch {
-	case node.Ignored:
-		return nil, notice.Ignored.Because("the Node is labelled " + IgnoreLabel)
-	case node.Managed && n.Kind == notice.Rebalance:
-		return nil, notice.Ignored.Because("EKS or Karpenter manages the Node, and the notice has no deadline")
-	case n.Kind == notice.StateChange && n.Withdrawn && p.next.Record.Find(n.ID) == nil:
-		return nil, notice.Ignored.Because("the instance is running")
-	}
-	// A cordon that is gone must be judged by the entries that were there when it went.
-	p.endEntries()
-	news := fact.NoticeRecorded
-	if old := p.next.Record.Find(n.ID); old != nil && old.Live() {
-		news = fact.NoticeUpdated
-	}
-	if !p.next.Record.Merge(n, now) {
-		return nil, notice.Duplicate.Because("the Node already has this notice or a newer one")
-	}
-	e := p.next.Record.Find(n.ID)
-	if n.Withdrawn {
-		p.report(fact.NoticeEnded, e, explain(record.Withdrawn))
-	} else {
-		p.facts = append(p.facts, fact.Fact{Type: news, Kind: n.Kind, Detail: p.describe(e), Took: now.Sub(n.Sent)})
-	}
-	decision := notice.Recorded.Because(p.describe(e))
-	p.endEntries()
-	p.settleMarks()
-	change := p.change()
-	if n.Kind.IsWarning() {
-		change.Urgency = n.Deadline
-	}
-	return change, decision
 }
 
 // A pass is one evaluation. It edits a copy of the Node and collects the plan.
@@ -90,6 +62,8 @@ type pass struct {
 	next  Node
 	facts []fact.Fact
 	plan  Plan
+	// urgency is that of the change.
+	urgency time.Time
 }
 
 func newPass(s State, set Settings, now time.Time) *pass {
@@ -103,11 +77,11 @@ func newPass(s State, set Settings, now time.Time) *pass {
 }
 
 func (p *pass) change() *Change {
-	before, after := p.Node.Record, p.next.Record
-	if (before.Empty() && after.Empty()) || (p.Node.Cordoned == p.next.Cordoned && reflect.DeepEqual(before, after)) {
+	same := p.Node.Cordoned == p.next.Cordoned && maps.Equal(p.Node.Labels, p.next.Labels) && slices.Equal(p.Node.Taints, p.next.Taints)
+	if before, after := p.Node.Record, p.next.Record; (before.Empty() && after.Empty()) || (same && reflect.DeepEqual(before, after)) {
 		return nil
 	}
-	return &Change{From: p.Node, To: p.next, Facts: p.facts}
+	return &Change{From: p.Node, To: p.next, Urgency: p.urgency, Facts: p.facts}
 }
 
 // live yields the entries that still count and whose kind this release knows.
@@ -151,7 +125,12 @@ func (p *pass) every(period time.Duration, s Step) {
 }
 
 func (p *pass) report(t fact.Type, e *record.Entry, detail string) {
-	p.facts = append(p.facts, fact.Fact{Type: t, Kind: e.Kind, Detail: detail})
+	p.facts = append(p.facts, fact.Fact{Type: t, Entry: *e, Detail: detail})
+}
+
+// tell reports a fact once, though nothing is written.
+func (p *pass) tell(t fact.Type, e record.Entry, detail string) {
+	p.once(Step{Action: Tell, Entry: e.ID, Fact: fact.Fact{Type: t, Entry: e, Detail: detail}})
 }
 
 // earliest returns the earlier of two times, where zero means never.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/vacate/vacate/internal/fact"
 )
 
 const (
@@ -21,14 +19,43 @@ func (p *pass) movePods() {
 	d := p.drain()
 	p.plan.Draining = !d.started.IsZero()
 	// Until the cordon is seen on the Node, a replacement could land there.
-	if !p.PodsKnown || !p.Node.Cordoned || len(d.entries) == 0 {
+	if !p.PodsKnown || !p.Node.Cordoned {
+		return
+	}
+	for e := range p.live {
+		if !p.evicts(e) && !e.Started.IsZero() && e.Drained.IsZero() {
+			e.Drained = p.now
+		}
+	}
+	if len(d.entries) == 0 || p.Held {
 		return
 	}
 	pods := leavers(p.Pods, d.started)
-	for _, pod := range pods {
-		p.move(pod, pods, d)
+	blocked := p.vetoes()
+	if len(blocked) == 0 || len(pods) == 0 {
+		blocked = nil
+		for _, pod := range pods {
+			p.move(pod, pods, d)
+			if why := p.heldUp(pod, d); why != "" {
+				blocked = append(blocked, fmt.Sprintf("%s (%s)", pod.Pod, why))
+			}
+		}
 	}
-	p.noteProgress(pods, d)
+	p.noteProgress(len(pods) == 0, blocked, d)
+}
+
+// vetoes names the pods that, by the user's settings, stop the whole drain.
+func (p *pass) vetoes() (pods []string) {
+	for _, pod := range p.Pods {
+		switch {
+		case pod.Finished || pod.Rank == Own:
+		case pod.DaemonSet && p.StopAtDaemonSets:
+			pods = append(pods, fmt.Sprintf("%s (the settings allow no drain beside a DaemonSet's pod)", pod.Pod))
+		case pod.LocalData && p.StopAtLocalData && !pod.Resident:
+			pods = append(pods, fmt.Sprintf("%s (the settings allow no drain that loses an emptyDir)", pod.Pod))
+		}
+	}
+	return pods
 }
 
 // leavers returns the pods that must be gone before the Node counts as drained.
@@ -40,11 +67,12 @@ func leavers(pods []Pod, started time.Time) []Pod {
 }
 
 func (p *pass) move(pod Pod, all []Pod, d drain) {
-	step := Step{Action: Evict, Pod: pod, Urgency: d.urgency}
+	pod.Grace = cmp.Or(p.Grace, pod.Grace)
+	step := Step{Action: Evict, Pod: pod, Urgency: d.urgency, Imposed: p.Grace > 0}
 	if !d.next.at.IsZero() {
 		step.StopBy = d.next.at.Add(-stopMargin)
 	}
-	eviction, deletion := p.Memory[key{Evict, pod.UID}], p.Memory[key{Delete, pod.UID}]
+	eviction, deletion := p.attempt(Evict, pod.UID), p.attempt(Delete, pod.UID)
 	switch {
 	case pod.terminating():
 		step.Action = Shorten
@@ -79,7 +107,7 @@ func (p *pass) turnHasCome(pod Pod, all []Pod, d drain) bool {
 		return true
 	case d.overdue:
 		return pod.Rank == Critical || !slices.ContainsFunc(all, func(other Pod) bool {
-			return other.Rank < Own && !other.terminating() && !p.Memory[key{Evict, other.UID}].tried()
+			return other.Rank < Own && !other.terminating() && !p.attempt(Evict, other.UID).tried()
 		})
 	case d.next.at.IsZero():
 	case pod.Rank == Critical && p.reached(p.latestStart(pod, d.next).Add(-headroom)):
@@ -96,40 +124,13 @@ func (p *pass) turnHasCome(pod Pod, all []Pod, d drain) bool {
 			return !p.reached(other.KillAt)
 		}
 		// A blocked pod holds up no other, except vacate's own, which may be needed for its last call.
-		return pod.Rank == Own || (!p.Memory[key{Evict, other.UID}].stuck() && !p.protected(other, d))
+		return pod.Rank == Own || (!p.attempt(Evict, other.UID).stuck() && !p.protected(other, d))
 	})
-}
-
-func (p *pass) noteProgress(pods []Pod, d drain) {
-	var blocked []string
-	for _, pod := range pods {
-		if why := p.heldUp(pod, d); why != "" {
-			blocked = append(blocked, fmt.Sprintf("%s (%s)", pod.Pod, why))
-		}
-	}
-	slices.Sort(blocked)
-	var news *fact.Fact
-	for _, e := range d.entries {
-		switch {
-		case !e.Drained.IsZero():
-		case len(pods) == 0 && p.foretold(e):
-			e.Drained = p.now
-		case len(pods) == 0:
-			e.Drained = p.now
-			news = cmp.Or(news, &fact.Fact{Type: fact.Drained, Kind: e.Kind, Took: p.now.Sub(e.Started)})
-		case len(blocked) > 0 && e.Blocked.IsZero():
-			e.Blocked = p.now
-			news = cmp.Or(news, &fact.Fact{Type: fact.DrainBlocked, Kind: e.Kind, Detail: describeBlock(blocked, d.next.at)})
-		}
-	}
-	if news != nil {
-		p.facts = append(p.facts, *news)
-	}
 }
 
 // heldUp says what has kept a pod on the Node for longer than it should, or "".
 func (p *pass) heldUp(pod Pod, d drain) string {
-	eviction := p.Memory[key{Evict, pod.UID}]
+	eviction := p.attempt(Evict, pod.UID)
 	switch {
 	case pod.terminating():
 		if p.reached(pod.KillAt.Add(blockedAfter)) {

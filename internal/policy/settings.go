@@ -17,7 +17,48 @@ type Settings struct {
 	Hooks  HookRule
 	// Cluster is the name in the kubernetes.io/cluster/<name> tag. It may be empty.
 	Cluster string
+	Role    Role
+	// Booted is when an agent's machine started, if that is known.
+	Booted time.Time
+
+	// CordonOnly never moves a pod.
+	CordonOnly bool
+	// Marking is nil if the cordon is the only mark.
+	Marking Marking
+	// Grace replaces every pod's grace period, unless it is zero.
+	Grace time.Duration
+	// With StopAtDaemonSets or StopAtLocalData, one such pod keeps all of its Node's pods where they are.
+	StopAtDaemonSets, StopAtLocalData bool
+	// Workers limits how many Nodes evict at once, unless it is zero.
+	Workers int
+	// Allowance is the time that a drain gets, unless it is zero. A Spot drain from the metadata service starts
+	// no sooner than that before the deadline, and any drain that takes longer has timed out, though it goes on.
+	Allowance time.Duration
+	// AnswerDelay is a pause before a hook is answered.
+	AnswerDelay time.Duration
+	Heartbeats  Heartbeats
+	// NoWaitForNodes judges a warning for an instance without a Node at once.
+	NoWaitForNodes bool
 }
+
+// Heartbeats overrides the pacing of heartbeats. Its zero value overrides nothing.
+type Heartbeats struct {
+	Off          bool
+	Every, Until time.Duration
+}
+
+// Role says who drains.
+type Role int
+
+// The roles.
+const (
+	// Controller drains every Node.
+	Controller Role = iota
+	// Agent drains its own Node.
+	Agent
+	// Understudy is an agent that leaves its Node to a controller, unless the controller fails to show up.
+	Understudy
+)
 
 // Defaults returns the settings of a user who chose nothing.
 func Defaults() Settings {

@@ -19,6 +19,8 @@ type State struct {
 	PodsKnown bool
 	// Granted says that the Node may start a voluntary drain.
 	Granted bool
+	// Held says that other Nodes are using all of Settings.Workers.
+	Held bool
 	// Twins are the other Nodes of the same instance, such as one left over from before a change of host name.
 	Twins  []Node
 	Memory Memory
@@ -30,13 +32,21 @@ type Node struct {
 	// Version is the resourceVersion, on which a write is conditional.
 	Version string
 	// Instance comes from spec.providerID, which cannot be changed once set.
-	Instance           string
-	Zone, InstanceType string
-	Ready              bool
-	Boot               string
-	Cordoned           bool
+	Instance, ProviderID string
+	Zone, InstanceType   string
+	Ready                bool
+	ReadySince           time.Time
+	// Labels and Taints are shared between copies of the Node: clone them to change them.
+	Labels map[string]string
+	Taints []Mark
+	// Addresses are by Kubernetes' type, such as InternalIP.
+	Addresses map[string]string
+	Boot      string
+	Cordoned  bool
 	// Ignored Nodes have opted out. Managed ones belong to EKS or Karpenter. Protected ones ask not to be disrupted.
 	Ignored, Managed, Protected bool
+	// Retiring Nodes are being removed by an autoscaler.
+	Retiring bool
 	// Gone is set on the last state of a deleted Node.
 	Gone   bool
 	Record record.Record
@@ -60,8 +70,10 @@ type Pod struct {
 	// Signalled and KillAt are the start and the end of the grace period of a pod that is terminating.
 	Signalled, KillAt time.Time
 	// Resident pods belong to the Node: DaemonSet and mirror pods.
-	Resident bool
-	Finished bool
+	Resident, DaemonSet bool
+	Finished            bool
+	// LocalData says that the pod has an emptyDir volume.
+	LocalData bool
 	// Boomerang pods tolerate the cordon and have a controller, so their replacements can land on the same Node.
 	Boomerang bool
 	// LastCall and DoNotDisrupt are the values of the annotations of those names.

@@ -1,6 +1,10 @@
 package policy
 
-import "time"
+import (
+	"time"
+
+	"github.com/vacate/vacate/internal/fact"
+)
 
 // Action is one kind of call to Kubernetes or AWS.
 type Action int
@@ -25,6 +29,8 @@ const (
 	ReadService
 	// ReadInstance asks EC2 for the instance's state and tags.
 	ReadInstance
+	// Tell makes no call. It reports a fact that has no write to go with.
+	Tell
 )
 
 // OnPods reports whether the action concerns pods, and so is called off with the drain.
@@ -40,8 +46,11 @@ type Step struct {
 	StopBy time.Time
 	// Urgency orders the calls of many Nodes, earliest first. It is zero for a drain that is in no hurry.
 	Urgency time.Time
-	// Reason is for the report.
+	// Imposed says that Pod.Grace is the user's setting rather than the pod's own, and so must be sent.
+	Imposed bool
+	// Reason is for the report, and Fact is what Tell reports.
 	Reason string
+	Fact   fact.Fact
 }
 
 // Grace returns the grace period to ask for if the step is sent now, and whether that is less than the pod's own.

@@ -10,31 +10,21 @@ import (
 )
 
 // describe says in a phrase what an entry announces.
-func (p *pass) describe(e *record.Entry) string {
+func describe(e *record.Entry) string {
 	title := e.Kind.Title()
 	switch {
 	case e.Ending == record.Withdrawn:
 		return title + ": " + explain(e.Ending)
-	case e.Kind == notice.StateChange && !p.foretold(e):
+	case e.Kind == notice.StateChange && !e.Echo:
 		return fmt.Sprintf("%s (%s) at %s, of which no warning was possible", title, e.Action, stamp(e.Sent))
-	case e.Kind == notice.TerminateHook:
+	case e.Hook != "":
 		return fmt.Sprintf("%s, held by hook %s of group %s", title, e.Hook, e.Group)
-	case e.Kind == notice.Rebalance:
+	case e.Deadline.IsZero():
 		return title
 	case e.Action == "":
 		return fmt.Sprintf("%s at %s", title, stamp(e.Deadline))
 	}
 	return fmt.Sprintf("%s (%s) at %s", title, e.Action, stamp(e.Deadline))
-}
-
-// foretold reports whether an entry is only the state change that an earlier notice announced.
-func (p *pass) foretold(e *record.Entry) bool {
-	for other := range p.live {
-		if e.Kind == notice.StateChange && other.Kind != e.Kind && other.Kind != notice.Rebalance && !other.Started.IsZero() {
-			return true
-		}
-	}
-	return false
 }
 
 func explain(why record.Ending) string {

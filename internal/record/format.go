@@ -15,8 +15,8 @@ const (
 	Unreadable = "vacate.sh/unreadable-record"
 	// Version changes only when an older release would misread a record. Added fields do not change it.
 	Version = 1
-	// MaxSize is far above what MaxEntries entries need, and far below the 256 KiB of all of a Node's annotations.
-	MaxSize = 64 << 10
+	// MaxSize is above what MaxEntries entries can need, and far below the 256 KiB of all of a Node's annotations.
+	MaxSize = 80 << 10
 )
 
 // Parse reads an annotation's value.

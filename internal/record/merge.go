@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vacate/vacate/internal/notice"
@@ -20,7 +21,8 @@ const (
 func (r *Record) Merge(n notice.Notice, now time.Time) bool {
 	next := Entry{
 		ID: n.ID, Kind: n.Kind, Source: n.Source, Action: n.Action, Sent: n.Sent, Received: now,
-		Deadline: n.Deadline, Until: n.Until, Group: n.Group, Hook: n.Hook,
+		Deadline: n.Deadline, Until: n.Until, Group: n.Group, Hook: n.Hook, Response: n.Response, Inherited: n.Inherited,
+		Words: notice.Words{Event: clip(n.Event, 64), Code: clip(n.Code, 80), Description: clip(n.Description, 300)},
 	}
 	if n.Withdrawn {
 		next.End(Withdrawn, now)
@@ -31,10 +33,17 @@ func (r *Record) Merge(n notice.Notice, now time.Time) bool {
 		r.makeRoom()
 		r.Entries = append(r.Entries, next)
 		return true
-	case !n.Kind.IsUpdatable() || !supersedes(next, *old):
+	case (!n.Kind.IsUpdatable() && !n.Withdrawn) || !supersedes(next, *old):
 		return false
-	case next.Live() && continues(next, *old):
-		next.Progress = old.Progress
+	case n.Withdrawn:
+		old.Sent, old.Received = next.Sent, now
+		old.End(Withdrawn, now)
+		return true
+	case continues(next, *old):
+		next.Progress, next.Echo, next.Inherited = old.Progress, old.Echo, old.Inherited
+	case old.Inherited.Equal(old.Deadline):
+		// An inherited entry does not know its window until this first update.
+		next.Inherited = old.Inherited
 	}
 	next.unknown = old.unknown
 	*old = next
@@ -73,3 +82,5 @@ func (r *Record) makeRoom() {
 		r.Entries = slices.DeleteFunc(r.Entries, func(e Entry) bool { return e.ID == least.ID })
 	}
 }
+
+func clip(s string, bytes int) string { return strings.ToValidUTF8(s[:min(len(s), bytes)], "") }

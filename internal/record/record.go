@@ -24,23 +24,33 @@ type Record struct {
 // Marks says which changes to the Node are vacate's own, and so may be undone.
 type Marks struct {
 	Cordon bool `json:"cordon,omitempty"`
+	// Labels and Taints are keys.
+	Labels []string `json:"labels,omitempty"`
+	Taints []string `json:"taints,omitempty"`
 
 	unknown fields
 }
 
 // Entry is one event: the latest notice of it, and the progress made.
 type Entry struct {
-	ID       string        `json:"id"`
-	Kind     notice.Kind   `json:"kind"`
-	Source   notice.Source `json:"source,omitempty"`
-	Action   notice.Action `json:"action,omitempty"`
-	Sent     time.Time     `json:"sent"`
-	Received time.Time     `json:"received"`
-	Deadline time.Time     `json:"deadline,omitzero"`
-	Until    time.Time     `json:"until,omitzero"`
-	Group    string        `json:"group,omitempty"`
-	Hook     string        `json:"hook,omitempty"`
+	ID       string          `json:"id"`
+	Kind     notice.Kind     `json:"kind"`
+	Source   notice.Source   `json:"source,omitempty"`
+	Action   notice.Action   `json:"action,omitempty"`
+	Sent     time.Time       `json:"sent"`
+	Received time.Time       `json:"received"`
+	Deadline time.Time       `json:"deadline,omitzero"`
+	Until    time.Time       `json:"until,omitzero"`
+	Group    string          `json:"group,omitempty"`
+	Hook     string          `json:"hook,omitempty"`
+	Response notice.Response `json:"response,omitempty"`
+	// Inherited is when another handler began this drain.
+	Inherited time.Time `json:"inherited,omitzero"`
+	// Echo marks an entry that tells of the same interruption as an earlier one. It counts for the drain, but is
+	// not announced or counted again.
+	Echo bool `json:"echo,omitempty"`
 
+	notice.Words
 	Progress
 
 	unknown fields
@@ -50,10 +60,14 @@ type Entry struct {
 type Progress struct {
 	// Started is when the Node was cordoned for this entry. For a voluntary drain, setting it grants the slot.
 	Started time.Time `json:"started,omitzero"`
+	// Claimed is when a controller took on an entry of an agent's, which then need not step in.
+	Claimed time.Time `json:"claimed,omitzero"`
 	// Blocked is when the drain was reported as held up.
 	Blocked time.Time `json:"blocked,omitzero"`
 	// Drained is when the last pod was gone.
 	Drained time.Time `json:"drained,omitzero"`
+	// Outcome is set once, when there is something final to say about the drain.
+	Outcome Outcome `json:"outcome,omitempty"`
 	// Declined says that someone uncordoned the Node during the voluntary part of a maintenance drain.
 	Declined bool `json:"declined,omitempty"`
 	// Boot is the Node's boot id from before the maintenance window. Another id shows the reboot.
@@ -66,6 +80,19 @@ type Progress struct {
 	Ended  time.Time `json:"ended,omitzero"`
 	Ending Ending    `json:"ending,omitempty"`
 }
+
+// Outcome is how a drain came out.
+type Outcome string
+
+// The outcomes.
+const (
+	Drained Outcome = "drained"
+	// Cordoned is the outcome where nothing was to be evicted.
+	Cordoned  Outcome = "cordoned"
+	TimedOut  Outcome = "timed-out"
+	Cancelled Outcome = "cancelled"
+	NodeGone  Outcome = "node-gone"
+)
 
 // Ending says why an entry no longer asks for anything.
 type Ending string
@@ -88,14 +115,16 @@ func (e Entry) Live() bool { return e.Ended.IsZero() }
 func (e *Entry) End(why Ending, now time.Time) { e.Ended, e.Ending = now, why }
 
 // Empty reports whether there is nothing left to keep.
-func (r Record) Empty() bool { return len(r.Entries) == 0 && !r.Marks.Cordon }
+func (r Record) Empty() bool {
+	return len(r.Entries)+len(r.Marks.Labels)+len(r.Marks.Taints) == 0 && !r.Marks.Cordon
+}
 
 // Live reports whether any entry still counts.
 func (r Record) Live() bool { return slices.ContainsFunc(r.Entries, Entry.Live) }
 
 // Clone returns a record that can be changed without changing r.
 func (r Record) Clone() Record {
-	r.Entries = slices.Clone(r.Entries)
+	r.Entries, r.Marks.Labels, r.Marks.Taints = slices.Clone(r.Entries), slices.Clone(r.Marks.Labels), slices.Clone(r.Marks.Taints)
 	return r
 }
 

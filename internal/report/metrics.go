@@ -20,6 +20,7 @@ type Metrics struct {
 
 	registry          *prometheus.Registry
 	messages, notices *prometheus.CounterVec
+	outcomes, lost    *prometheus.CounterVec
 	delay, drains     *prometheus.HistogramVec
 	simple            map[fact.Type]prometheus.Counter
 	eventsDropped     prometheus.Counter
@@ -47,7 +48,9 @@ func NewMetrics(version string, gauges Gauges) *Metrics {
 		Leader:   auto.NewGauge(prometheus.GaugeOpts(opts("leader", "1 while this replica drains."))),
 		registry: registry,
 		messages: auto.NewCounterVec(opts("messages_total", "Deliveries of queue messages, by decision."), []string{"decision"}),
-		notices:  auto.NewCounterVec(opts("notices_total", "Notices recorded on Nodes, without duplicates and updates."), []string{"kind", "zone", "instance_type"}),
+		notices:  auto.NewCounterVec(opts("notices_total", "Interruptions, each counted once however many notices tell of it."), []string{"kind", "zone", "instance_type"}),
+		outcomes: auto.NewCounterVec(opts("drains_total", "Drains, by how they came out."), []string{"kind", "outcome"}),
+		lost:     auto.NewCounterVec(opts("nodes_lost_total", "Nodes that went with no warning."), []string{"zone", "instance_type"}),
 		delay:    seconds("notice_delay_seconds", "Time from AWS's sending of a notice to its recording.", 0.5, 1, 2, 5, 10, 30, 60, 120),
 		drains:   seconds("drain_seconds", "Time from the start of a drain until its last pod was gone.", 1, 5, 15, 30, 60, 90, 120, 300, 900, 3600),
 		simple: map[fact.Type]prometheus.Counter{
@@ -66,6 +69,9 @@ func NewMetrics(version string, gauges Gauges) *Metrics {
 	return m
 }
 
+// Add serves more metrics beside these.
+func (m *Metrics) Add(more ...prometheus.Collector) { m.registry.MustRegister(more...) }
+
 // Handler serves the metrics.
 func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
@@ -75,11 +81,15 @@ func (m *Metrics) count(node policy.Node, f fact.Fact) {
 	switch counter, ok := m.simple[f.Type]; {
 	case ok:
 		counter.Inc()
-	case f.Type == fact.NoticeRecorded:
-		m.notices.WithLabelValues(string(f.Kind), node.Zone, node.InstanceType).Inc()
-		m.delay.WithLabelValues(string(f.Kind)).Observe(f.Took.Seconds())
+	case f.Type == fact.NodeLost:
+		m.lost.WithLabelValues(node.Zone, node.InstanceType).Inc()
+	case f.Type == fact.Concluded:
+		m.outcomes.WithLabelValues(string(f.Entry.Kind), string(f.Entry.Outcome)).Inc()
+	case f.Type == fact.NoticeRecorded && !f.Entry.Echo:
+		m.notices.WithLabelValues(string(f.Entry.Kind), node.Zone, node.InstanceType).Inc()
+		m.delay.WithLabelValues(string(f.Entry.Kind)).Observe(f.Took.Seconds())
 	case f.Type == fact.Drained:
-		m.drains.WithLabelValues(string(f.Kind)).Observe(f.Took.Seconds())
+		m.drains.WithLabelValues(string(f.Entry.Kind)).Observe(f.Took.Seconds())
 	}
 }
 

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -20,6 +21,10 @@ type Reporter struct {
 	Events *Events
 	// DryRun marks what is logged as not having been done.
 	DryRun bool
+	// Listeners hear of every fact. They must not block.
+	Listeners []func(policy.Node, fact.Fact)
+	// Reword, if set, may give a fact's log line another message.
+	Reword func(fact.Fact) string
 }
 
 // Node reports facts about a Node and its pods.
@@ -27,7 +32,7 @@ func (r *Reporter) Node(node policy.Node, facts ...fact.Fact) {
 	for _, f := range facts {
 		w := word(f)
 		attrs := []slog.Attr{slog.String("node", node.Name), slog.String("instance", node.Instance)}
-		attrs = add(attrs, "kind", string(f.Kind))
+		attrs = add(attrs, "kind", string(f.Entry.Kind))
 		if f.Pod.Name != "" {
 			attrs = add(attrs, "pod", f.Pod.String())
 		}
@@ -35,10 +40,17 @@ func (r *Reporter) Node(node policy.Node, facts ...fact.Fact) {
 		if f.Took > 0 {
 			attrs = append(attrs, slog.Float64("seconds", f.Took.Round(time.Millisecond).Seconds()))
 		}
-		r.log(w.level, w.message, attrs)
+		message := w.message
+		if r.Reword != nil {
+			message = cmp.Or(r.Reword(f), message)
+		}
+		r.log(w.level, message, attrs)
 		r.Metrics.count(node, f)
-		if r.Events != nil && w.reason != "" {
+		if r.Events != nil {
 			r.Events.add(node, f, w)
+		}
+		for _, listen := range r.Listeners {
+			listen(node, f)
 		}
 	}
 }

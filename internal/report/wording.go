@@ -5,6 +5,7 @@ import (
 
 	"github.com/vacate/vacate/internal/fact"
 	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
 )
 
 // wording is how a fact is told. Users match on messages and reasons, so they do not change.
@@ -19,13 +20,15 @@ func word(f fact.Fact) wording {
 	const debug, info, warn = slog.LevelDebug, slog.LevelInfo, slog.LevelWarn
 	switch f.Type {
 	case fact.NoticeRecorded:
-		return wording{info, "Recorded a notice", noticeReason(f.Kind)}
+		return wording{info, "Recorded a notice", noticeReason(f.Entry.Kind)}
 	case fact.NoticeUpdated:
 		return wording{info, "Updated a notice", "NoticeUpdated"}
 	case fact.NoticeEnded:
 		return wording{info, "A notice has ended", "NoticeEnded"}
 	case fact.RecordUnreadable:
 		return wording{warn, "Cannot read the Node's record", "RecordUnreadable"}
+	case fact.Started:
+		return wording{debug, "Starting a drain", ""}
 	case fact.Cordoned:
 		return wording{info, "Cordoned the Node", "Cordon"}
 	case fact.CordonRestored:
@@ -38,6 +41,17 @@ func word(f fact.Fact) wording {
 		return wording{warn, "The drain is blocked", "DrainBlocked"}
 	case fact.DrainCancelled:
 		return wording{info, "Cancelled a voluntary drain", "DrainCancelled"}
+	case fact.Concluded:
+		if f.Entry.Outcome == record.TimedOut || f.Entry.Outcome == record.NodeGone {
+			return wording{warn, "The drain did not finish in time", "DrainIncomplete"}
+		}
+		return wording{info, "Finished with a notice", ""}
+	case fact.NodeLost:
+		return wording{warn, "The Node went with no warning", "NodeLost"}
+	case fact.HeartbeatFailed:
+		return wording{warn, "Cannot send a heartbeat", ""}
+	case fact.HeartbeatsStopped:
+		return wording{info, "Stopped sending heartbeats", ""}
 	case fact.PodEvicted:
 		return wording{info, "Evicted a pod", "PodEviction"}
 	case fact.PodBlocked:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/daemon"
+	"github.com/vacate/vacate/internal/nth"
 	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/source/queue"
 )
@@ -21,66 +23,77 @@ type Settings struct {
 	Flags *pflag.FlagSet
 
 	// Options lacks only what takes a connection to find out.
-	Options             daemon.Options
-	Access              cloud.Access
-	Kubeconfig, Context string
-	LogLevel            slog.Level
-	JSONLogs            bool
+	Options daemon.Options
+	Access  cloud.Access
+	// Server, if set, replaces the address in the kubeconfig.
+	Kubeconfig, Context, Server string
+	LogLevel                    slog.Level
+	JSONLogs                    bool
 
 	groups                  []group
+	nth                     *nth.Settings
+	shared                  nth.Shared
 	queue                   string
 	visibility              int
-	checkTag                bool
-	probes, metrics         bool
+	withController, probes  bool
 	probesPort, metricsPort int
 }
 
 // New returns the defaults.
 func New() *Settings {
-	s := &Settings{Flags: pflag.NewFlagSet("run", pflag.ContinueOnError)}
+	s := &Settings{Flags: pflag.NewFlagSet("run", pflag.ContinueOnError), nth: nth.New()}
 	s.Options.Policy = policy.Defaults()
 	s.declare()
-	for _, g := range s.groups {
-		s.Flags.AddFlagSet(g.flags)
-	}
 	return s
 }
 
-// Variable returns the name of the variable that stands for a flag.
-func Variable(flag string) string {
-	return "VACATE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-}
-
-// Resolve fills in from variables what no flag gave, and checks the whole. An empty variable counts as unset.
-func (s *Settings) Resolve(getenv func(string) string) (err error) {
-	s.Flags.VisitAll(func(f *pflag.Flag) {
-		if value := getenv(Variable(f.Name)); err == nil && value != "" && !f.Changed {
-			if err = s.Flags.Set(f.Name, value); err != nil {
-				err = fmt.Errorf("%s: %w", Variable(f.Name), err)
-			}
-		}
-	})
-	if err != nil {
+// Resolve fills in from variables what no flag gave, and checks the whole.
+func (s *Settings) Resolve(getenv func(string) string) error {
+	// Every pod has variables for these two, which client-go reads by itself, and which must not beat a kubeconfig.
+	serverGiven := s.Flags.Changed("kubernetes-service-host") || s.Flags.Changed("kubernetes-service-port")
+	regionGiven := s.Access.Region != ""
+	if err := s.readVariables(getenv); err != nil {
 		return err
+	}
+	if serverGiven {
+		s.Server = s.nth.Server()
 	}
 	if err := s.check(); err != nil {
 		return err
 	}
 	o := &s.Options
-	o.Visibility, o.Policy.Hooks.All = time.Duration(s.visibility)*time.Second, !s.checkTag
 	if s.probes {
 		o.Servers.Ports = append(o.Servers.Ports, s.probesPort)
 	}
-	if s.metrics {
+	if s.shared.Metrics {
 		o.Servers.Ports = append(o.Servers.Ports, s.metricsPort)
 	}
-	return s.resolveQueue()
+	if s.Flags.Changed("metadata-url") {
+		s.Access.Metadata = o.Metadata.URL
+	}
+	mode, err := nth.QueueMode, error(nil)
+	if s.nth.UseQueue(s.queue != "") {
+		err = s.resolveQueue(regionGiven)
+	} else {
+		mode, err = nth.MetadataMode, s.resolveAgent()
+	}
+	if err != nil {
+		return err
+	}
+	s.Flags.VisitAll(func(f *pflag.Flag) {
+		if only := f.Annotations[nth.ModeAnnotation]; f.Changed && only != nil && only[0] != mode {
+			o.Warnings = append(o.Warnings, fmt.Sprintf("--%s has no effect in %s mode", f.Name, mode))
+		}
+	})
+	s.shared.EventsAskedFor, s.shared.HookLimitGiven = s.Flags.Changed("emit-kubernetes-events"), s.Flags.Changed("hook-limit")
+	return s.nth.Apply(o, s.shared)
 }
 
 func (s *Settings) check() error {
+	metadata, err := url.Parse(s.Options.Metadata.URL)
 	switch p := s.Options.Policy; {
-	case s.visibility < 1 || s.visibility > 119:
-		return fmt.Errorf("--sqs-msg-visibility-timeout-sec is %d: use 1 to 119, so that a lost delivery is repeated before a Spot deadline", s.visibility)
+	case err != nil || metadata.Host == "":
+		return fmt.Errorf("--metadata-url is %q: use a URL that begins with http://", s.Options.Metadata.URL)
 	case p.Margin < 0 || p.Margin > time.Minute:
 		return fmt.Errorf("--last-call-margin is %s: use 0s to 1m", p.Margin)
 	case p.HookLimit < time.Minute || p.HookLimit > 48*time.Hour:
@@ -91,16 +104,34 @@ func (s *Settings) check() error {
 	return nil
 }
 
-func (s *Settings) resolveQueue() (err error) {
+func (s *Settings) resolveAgent() error {
+	p := &s.Options.Policy
+	if s.Options.Self.Node == "" {
+		return errors.New("no queue is given, and no node: pass a queue's name, URL or ARN as --queue-url, " +
+			"or --node-name to drain this node on notices from its metadata service")
+	}
+	// An agent sees no other Node, so it has no budget to share. Beside a controller, slots are the controller's to give.
+	p.Role, p.Budget = policy.Agent, policy.Budget{Amount: 1}
+	if s.withController {
+		p.Role, p.Budget = policy.Understudy, policy.Budget{}
+	}
+	return nil
+}
+
+func (s *Settings) resolveQueue(regionGiven bool) (err error) {
 	if s.queue == "" {
 		return errors.New("no queue is given: pass its name, URL or ARN as --queue-url")
 	}
+	if s.visibility < 1 || s.visibility > 119 {
+		return fmt.Errorf("--sqs-msg-visibility-timeout-sec is %d: use 1 to 119, so that a lost delivery is repeated before a Spot deadline", s.visibility)
+	}
+	s.Options.Visibility = time.Duration(s.visibility) * time.Second
 	if s.Options.Queue, err = queue.ParseAddress(s.queue); err != nil {
 		return fmt.Errorf("--queue-url: %w", err)
 	}
-	// Events never leave their region, so the queue's is also that of its instances.
+	// Events never leave their region, so the queue's is also that of its instances. AWS_REGION may be a mere default.
 	if region := s.Options.Queue.Region; region != "" {
-		if s.Access.Region != "" && s.Access.Region != region {
+		if regionGiven && s.Access.Region != region {
 			return fmt.Errorf("--aws-region is %s, but the queue is in %s: leave the flag out", s.Access.Region, region)
 		}
 		s.Access.Region = region

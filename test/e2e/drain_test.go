@@ -26,7 +26,7 @@ func budgetBlocks(e *env) {
 
 	e.unprotect("quorum")
 	e.drained(n, "db")
-	e.logged(line{"msg": "Evicted a pod", "pod": e.ns + "/db"})
+	e.logged(line{"message": "Evicted a pod", "pod": e.ns + "/db"})
 }
 
 func lastCall(e *env) {
@@ -133,7 +133,7 @@ func priorCordonStays(e *env) {
 	e.handled(awssim.SpotInterruption(n.id, awssim.Stop, ago(10*time.Second)), "recorded")
 	e.drained(n, "web")
 	e.restarted(n)
-	e.logged(line{"msg": "A notice has ended", "node": n.name, "kind": "spot"})
+	e.logged(line{"message": "A notice has ended", "node": n.name, "kind": "spot"})
 	e.stays("the cordon to stay", func() bool { return e.isCordoned(n) })
 }
 

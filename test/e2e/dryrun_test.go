@@ -25,12 +25,12 @@ func dryRun(e *env, permissions []cluster.Permission) {
 		e.send(e.hookNotice(scaled.id, ourHook)), e.send(e.hookNotice(launched.ID, ourHook)),
 	}
 	for _, id := range ids {
-		e.logged(line{"msg": would + decision, "message_id": id})
+		e.logged(line{"message": would + decision, "message_id": id})
 	}
 	for _, pod := range []string{"web", "api", "job"} {
-		e.logged(line{"msg": would + "Evicted a pod", "pod": e.ns + "/" + pod})
+		e.logged(line{"message": would + "Evicted a pod", "pod": e.ns + "/" + pod})
 	}
-	e.logged(line{"msg": would + "Answered a lifecycle hook", "node": scaled.name})
+	e.logged(line{"message": would + "Answered a lifecycle hook", "node": scaled.name})
 	// A clean stop flushes whatever deletes and events are pending.
 	v.Stop(patience)
 

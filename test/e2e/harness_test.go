@@ -258,7 +258,7 @@ func (v *vacate) find(pattern line) []line {
 	})
 }
 
-func (v *vacate) said(message string) bool { return len(v.find(line{"msg": message})) > 0 }
+func (v *vacate) said(message string) bool { return len(v.find(line{"message": message})) > 0 }
 
 // find returns the matching lines of all the test's vacates.
 func (e *env) find(pattern line) (found []line) {

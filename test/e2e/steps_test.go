@@ -101,7 +101,7 @@ func (e *env) handled(event awssim.Event, verdict string) {
 func (e *env) decided(id, verdict string) {
 	e.Helper()
 	e.await("the message to be deleted", func() bool { return !e.queue.Message(id).Deleted.IsZero() })
-	lines := e.find(line{"msg": decision, "message_id": id})
+	lines := e.find(line{"message": decision, "message_id": id})
 	if len(lines) != 1 || lines[0]["decision"] != verdict || lines[0]["reason"] == "" {
 		e.Fatalf("want one decision, %q, with a reason; got %v", verdict, lines)
 	}
@@ -122,7 +122,7 @@ func (e *env) uncordoned(n node) {
 // blocked returns what vacate says is in a pod's way.
 func (e *env) blocked(pod string) any {
 	e.Helper()
-	return e.logged(line{"msg": "Cannot evict a pod yet", "pod": e.ns + "/" + pod})["detail"]
+	return e.logged(line{"message": "Cannot evict a pod yet", "pod": e.ns + "/" + pod})["detail"]
 }
 
 func (e *env) terminating(name string) (pod *corev1.Pod) {
@@ -156,7 +156,7 @@ func (e *env) drained(n node, pods ...string) {
 	for _, pod := range pods {
 		e.stopped(pod)
 	}
-	e.logged(line{"msg": "Drained the Node", "node": n.name})
+	e.logged(line{"message": "Drained the Node", "node": n.name})
 	if !e.isCordoned(n) {
 		e.Errorf("%s is drained but not cordoned", n.name)
 	}

@@ -42,7 +42,7 @@ func uncordonCancels(e *env) {
 	e.handled(recommendation(n), "recorded")
 	e.blocked("db")
 	e.uncordon(n)
-	e.logged(line{"msg": "A notice has ended", "node": n.name})
+	e.logged(line{"message": "A notice has ended", "node": n.name})
 	e.unprotect("db")
 	e.leftAlone(n, "db")
 }

@@ -24,18 +24,10 @@ const (
 	dryMemory = time.Hour
 )
 
-// Intake decides about notices.
-type Intake interface {
-	// Ready waits until notices can be judged, or until ctx ends.
-	Ready(ctx context.Context) bool
-	// Take returns Kept only when ctx ends.
-	Take(ctx context.Context, n notice.Notice) notice.Decision
-}
-
 // Consumer gives every message on a queue one decision.
 type Consumer struct {
 	Queue  *Queue
-	Intake Intake
+	Intake notice.Intake
 	Report func(fact.Message)
 	// DryRun leaves every message on the queue.
 	DryRun bool

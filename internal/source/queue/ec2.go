@@ -19,10 +19,10 @@ func (d ec2Detail) notices(kind notice.Kind, event string, sent time.Time) ([]no
 		return nil, err
 	}
 	// An instance has one state and one level of risk, so each such event updates the one before.
-	n := notice.Notice{ID: string(kind), Kind: kind, Instance: d.Instance, Sent: sent}
+	n := notice.Notice{ID: string(kind), Kind: kind, Instance: d.Instance, Sent: sent, Words: notice.Words{Event: event, Code: d.State}}
 	switch {
 	case kind.IsWarning():
-		n.ID, n.Action, n.Deadline = idOf(kind, event), notice.Terminate, sent.Add(notice.SpotLead)
+		n.ID, n.Action, n.Deadline = notice.ID(kind, event), notice.Terminate, sent.Add(notice.SpotLead)
 		switch action := notice.Action(d.Action); action {
 		case notice.Stop:
 			n.Action = action

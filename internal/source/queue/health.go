@@ -48,8 +48,9 @@ func (d healthDetail) notices(env envelope, sent time.Time) ([]notice.Notice, er
 	for _, e := range d.entities(env.Resources) {
 		if id := notice.InstanceOf(e.Value); id != "" {
 			notices = append(notices, notice.Notice{
-				ID: idOf(notice.Maintenance, cmp.Or(d.ARN, env.ID)), Kind: notice.Maintenance, Instance: id, Action: d.action(),
+				ID: notice.ID(notice.Maintenance, cmp.Or(d.ARN, env.ID)), Kind: notice.Maintenance, Instance: id, Action: d.action(),
 				Sent: sent, Deadline: start, Until: end, Withdrawn: closed || e.Status == "RESOLVED",
+				Words: notice.Words{Event: env.ID, Code: d.Code},
 			})
 		}
 	}

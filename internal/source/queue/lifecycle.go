@@ -26,7 +26,7 @@ type lifecycle struct {
 }
 
 func (l lifecycle) notices(event string, sent time.Time) ([]notice.Notice, error) {
-	n := notice.Notice{Instance: l.Instance, Sent: sent, Group: l.Group, Hook: l.Hook}
+	n := notice.Notice{Instance: l.Instance, Sent: sent, Group: l.Group, Hook: l.Hook, Words: notice.Words{Event: event}}
 	switch cmp.Or(l.Transition, l.Event) {
 	case "autoscaling:EC2_INSTANCE_TERMINATING":
 		n.Kind, n.Action = notice.TerminateHook, notice.Terminate
@@ -49,6 +49,6 @@ func (l lifecycle) notices(event string, sent time.Time) ([]notice.Notice, error
 		n.Action = notice.Park
 	}
 	// The token is the same whichever way an action travels, and differs from hook to hook.
-	n.ID = idOf(n.Kind, l.Hook+" "+cmp.Or(l.Token, event))
+	n.ID = notice.ID(n.Kind, l.Hook+" "+cmp.Or(l.Token, event))
 	return []notice.Notice{n}, nil
 }

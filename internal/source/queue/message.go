@@ -2,7 +2,6 @@ package queue
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -95,12 +94,6 @@ func decode[T any](env envelope, read func(T) ([]notice.Notice, error)) ([]notic
 		return nil, fmt.Errorf("the detail of %q cannot be read: %w", env.DetailType, err)
 	}
 	return read(detail)
-}
-
-// idOf hashes, so that no message can make a record large or put a lifecycle token into it.
-func idOf(kind notice.Kind, event string) string {
-	sum := sha256.Sum256([]byte(event))
-	return fmt.Sprintf("%s-%x", kind, sum[:6])
 }
 
 func parseTime(layout, value string) (time.Time, error) {

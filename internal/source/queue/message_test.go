@@ -89,7 +89,7 @@ func TestNotices(t *testing.T) {
 		}
 		for _, body := range []string{c.body, viaSNS(c.body)} {
 			got, decision := queue.Parse(body, noon(5))
-			if diff := cmp.Diff([]n{c.want}, got, cmpopts.IgnoreFields(n{}, "ID")); diff != "" {
+			if diff := cmp.Diff([]n{c.want}, got, cmpopts.IgnoreFields(n{}, "ID", "Words")); diff != "" {
 				t.Errorf("%s: %+v (-want +got):\n%s", name, decision, diff)
 			}
 		}

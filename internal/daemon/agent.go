@@ -1,0 +1,43 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/record"
+	"github.com/vacate/vacate/internal/source/imds"
+)
+
+func (p *Parts) runAgent(ctx context.Context) error {
+	if err := p.Cluster.CheckNode(ctx, p.Self.Node); err != nil {
+		return fmt.Errorf("%w; --node-name must be the name of this machine's Node", err)
+	}
+	p.Log.Info("Started", "version", p.Version, "node", p.Self.Node, "metadata", p.Metadata.URL, "cluster", p.Kubernetes.Host)
+	defer p.Log.Info("Stopping")
+	source := imds.Open(ctx, p.Metadata, p.Board)
+	p.Identity, p.AWS.Region = source.Identity, cmp.Or(p.AWS.Region, source.Identity().Region)
+	p.assemble()
+	p.Go(p.Cluster.Nodes.Run)
+	if !p.Cluster.Nodes.WaitCurrent(ctx) {
+		return nil
+	}
+	own := func() policy.Node {
+		if nodes, _ := p.Cluster.Nodes.OfInstance(""); len(nodes) > 0 {
+			return nodes[0]
+		}
+		return policy.Node{}
+	}
+	// This comes before the first poll, which would take the other handler's cordon for a stranger's.
+	if p.Inherit != nil {
+		if n, ok := p.Inherit(own(), time.Now().UTC()); ok && own().Record.Find(n.ID) == nil {
+			p.intake.Take(ctx, n)
+		}
+	}
+	p.Go(func(ctx context.Context) { source.Run(ctx, p.intake, func() record.Record { return own().Record }) })
+	p.Go(func(ctx context.Context) { p.intake.NameOwnHooks(ctx, p.Log) })
+	p.drain(ctx)
+	return nil
+}

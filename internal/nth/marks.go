@@ -1,0 +1,100 @@
+package nth
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/record"
+	"github.com/vacate/vacate/internal/source/imds"
+)
+
+const (
+	prefix = Name + "/"
+	// With these three labels, NTH uncordons a Node after its reboot.
+	eventLabel, actionLabel, timeLabel = prefix + "event-id", prefix + "action", prefix + "action-time"
+	uncordonAfterReboot                = "UncordonAfterReboot"
+	noSchedule                         = string(corev1.TaintEffectNoSchedule)
+)
+
+func taintKeys() map[notice.Kind]string {
+	return map[notice.Kind]string{
+		notice.Spot:          prefix + "spot-itn",
+		notice.Reservation:   prefix + "spot-itn",
+		notice.Rebalance:     prefix + "rebalance-recommendation",
+		notice.Maintenance:   prefix + "scheduled-maintenance",
+		notice.TerminateHook: prefix + "asg-lifecycle-termination",
+	}
+}
+
+type marking struct{ *Settings }
+
+func (m marking) For(e record.Entry, ownCordon, evicts bool) (marks []policy.Mark) {
+	drained := !e.Drained.IsZero()
+	if key := taintKeys()[e.Kind]; m.taint && key != "" {
+		taint := policy.Mark{Key: key, Value: labelValue(eventID(e)), Effect: m.taintEffect}
+		if taint.Effect == policy.NoExecute && !drained {
+			// Kubernetes would delete the pods at once, past their budgets.
+			taint.Effect = noSchedule
+		}
+		marks = append(marks, taint)
+	}
+	if m.excludeFromBalancers && evicts {
+		marks = append(marks, policy.Mark{Key: corev1.LabelNodeExcludeBalancers, Value: Name})
+	}
+	if m.outOfService && evicts && drained {
+		marks = append(marks, policy.Mark{Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: policy.NoExecute})
+	}
+	if e.Kind == notice.Maintenance && e.Source == notice.IMDS && e.Action != "" {
+		marks = append(marks, policy.Mark{Key: eventLabel, Value: labelValue(e.Event)})
+		if ownCordon {
+			marks = append(marks, policy.Mark{Key: actionLabel, Value: uncordonAfterReboot},
+				policy.Mark{Key: timeLabel, Value: strconv.FormatInt(e.Started.Unix(), 10)})
+		}
+	}
+	return marks
+}
+
+// labelValue is empty for a text that the apiserver would refuse, and the cordon along with it.
+func labelValue(s string) string {
+	if s = s[:min(len(s), validation.LabelValueMaxLength)]; len(validation.IsValidLabelValue(s)) == 0 {
+		return s
+	}
+	return ""
+}
+
+func (marking) Allows(key string) bool {
+	return strings.HasPrefix(key, prefix) || key == corev1.LabelNodeExcludeBalancers || key == corev1.TaintNodeOutOfService
+}
+
+func (marking) Left(node policy.Node) (marks []policy.Mark, cordon bool) {
+	marks = slices.DeleteFunc(slices.Clone(node.Taints), func(t policy.Mark) bool { return !strings.HasPrefix(t.Key, prefix) })
+	for _, key := range []string{eventLabel, actionLabel, timeLabel} {
+		if _, ok := node.Labels[key]; ok {
+			marks = append(marks, policy.Mark{Key: key})
+		}
+	}
+	if node.Labels[corev1.LabelNodeExcludeBalancers] == Name {
+		marks = append(marks, policy.Mark{Key: corev1.LabelNodeExcludeBalancers})
+	}
+	return marks, node.Labels[actionLabel] == uncordonAfterReboot
+}
+
+// inherit takes over a Node that NTH has drained for a reboot. The metadata service supplies the window later.
+func inherit(node policy.Node, now time.Time) (notice.Notice, bool) {
+	event, ok := node.Labels[eventLabel]
+	n := imds.Scheduled(event, "", now)
+	n.Inherited, n.Until = now, now.Add(24*time.Hour)
+	if began, err := strconv.ParseInt(node.Labels[timeLabel], 10, 64); err == nil && began > 0 && began < now.Unix() {
+		n.Inherited = time.Unix(began, 0).UTC()
+	}
+	n.Sent, n.Deadline = n.Inherited, n.Inherited
+	// NTH leaves its labels on a Node that someone has uncordoned by hand.
+	return n, ok && node.Cordoned
+}

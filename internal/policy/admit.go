@@ -1,0 +1,85 @@
+package policy
+
+import (
+	"time"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
+)
+
+// Admit puts a notice on a Node, with its marks if it is due. The change is nil if there is nothing to write.
+func Admit(node Node, n notice.Notice, set Settings, now time.Time) (*Change, notice.Decision) {
+	p := newPass(State{Node: node}, set, now)
+	if d := p.refusal(n); d.Verdict != "" {
+		return nil, d
+	}
+	// A cordon that is gone must be judged by the entries that were there when it went.
+	p.endEntries()
+	old := p.next.Record.Find(n.ID)
+	wasLive := old != nil && old.Live()
+	if !p.next.Record.Merge(n, now) {
+		return nil, notice.Duplicate.Because("the Node already has this notice or a newer one")
+	}
+	e := p.next.Record.Find(n.ID)
+	switch {
+	case n.Withdrawn && wasLive:
+		p.report(fact.NoticeEnded, e, explain(record.Withdrawn))
+	case wasLive:
+		p.report(fact.NoticeUpdated, e, describe(e))
+	case e.Live():
+		e.Echo = p.echoes(e)
+		p.facts = append(p.facts, fact.Fact{Type: fact.NoticeRecorded, Entry: *e, Detail: describe(e), Took: now.Sub(n.Sent)})
+	}
+	if !n.Inherited.IsZero() {
+		p.inheritMarks()
+	}
+	if n.Kind.IsWarning() {
+		p.urgency = n.Deadline
+	}
+	decision := notice.Recorded.Because(describe(e))
+	p.endEntries()
+	p.settleCordon()
+	p.settleMarks()
+	p.conclude()
+	return p.change(), decision
+}
+
+// refusal returns the decision about a notice that is not worth recording, or the zero Decision.
+func (p *pass) refusal(n notice.Notice) notice.Decision {
+	isNew := p.next.Record.Find(n.ID) == nil
+	switch {
+	case p.Node.Ignored:
+		return notice.Ignored.Because("the Node is labelled " + IgnoreLabel)
+	case p.Node.Managed && n.Kind == notice.Rebalance && n.Response != notice.ReportOnly:
+		return notice.Ignored.Because("EKS or Karpenter manages the Node, and the notice has no deadline")
+	case isNew && n.Kind == notice.StateChange && n.Withdrawn:
+		return notice.Ignored.Because("the instance is running")
+	case isNew && n.Kind == notice.Rebalance && p.reached(n.Sent.Add(rebalanceLife)),
+		isNew && n.Kind == notice.Maintenance && !n.Withdrawn && p.reached(windowEnd(n.Deadline, n.Until)):
+		return notice.Ignored.Because(explain(record.Expired))
+	}
+	for e := range p.live {
+		if n.Hook != "" && e.Hook == n.Hook && e.Source != n.Source && e.Released.IsZero() {
+			return notice.Duplicate.Because("the Node already has this hook from another source")
+		}
+	}
+	return notice.Decision{}
+}
+
+// echoes reports whether a new entry tells of an interruption that another entry has told of already.
+func (p *pass) echoes(e *record.Entry) bool {
+	for other := range p.live {
+		switch {
+		case other == e:
+		case e.Kind == notice.StateChange:
+			if other.Kind != notice.Rebalance && !other.Started.IsZero() {
+				return true
+			}
+		case other.Kind != e.Kind, other.Response != e.Response && other.Response != notice.Drain:
+		case e.Kind != notice.Maintenance || other.Deadline.Equal(e.Deadline):
+			return true
+		}
+	}
+	return false
+}

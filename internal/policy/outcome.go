@@ -1,0 +1,92 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
+)
+
+// noteProgress records that the Node is empty, or which pods hold it up.
+func (p *pass) noteProgress(empty bool, blocked []string, d drain) {
+	slices.Sort(blocked)
+	var news *fact.Fact
+	for _, e := range d.entries {
+		var f *fact.Fact
+		switch {
+		case !e.Drained.IsZero():
+		case empty:
+			e.Drained = p.now
+			f = &fact.Fact{Type: fact.Drained, Entry: *e, Took: p.now.Sub(e.Started)}
+		case len(blocked) > 0 && e.Blocked.IsZero():
+			e.Blocked = p.now
+			f = &fact.Fact{Type: fact.DrainBlocked, Entry: *e, Detail: describeBlock(blocked, d.next.at)}
+		}
+		if !e.Echo {
+			news = cmp.Or(news, f)
+		}
+	}
+	if news != nil {
+		p.facts = append(p.facts, *news)
+	}
+}
+
+// conclude gives each drain one outcome. It is written to the record, so that no restart reports it twice.
+func (p *pass) conclude() {
+	for i := range p.next.Record.Entries {
+		e := &p.next.Record.Entries[i]
+		if !unconcluded(*e) {
+			continue
+		}
+		if e.Outcome = p.outcome(e); e.Outcome != "" {
+			p.report(fact.Concluded, e, string(e.Outcome))
+		}
+	}
+}
+
+func unconcluded(e record.Entry) bool {
+	return !e.Started.IsZero() && e.Outcome == "" && !e.Echo && e.Kind.Title() != ""
+}
+
+func (p *pass) outcome(e *record.Entry) record.Outcome {
+	inTime := e.Started.Before(e.Deadline)
+	switch {
+	case !e.Drained.IsZero() && p.evicts(e):
+		return record.Drained
+	case !e.Drained.IsZero():
+		return record.Cordoned
+	case !e.Live():
+		return record.Cancelled
+	// An agent dies with its instance, so it must speak a moment before.
+	case inTime && p.reached(e.Deadline.Add(-time.Second)),
+		!inTime && !e.Deadline.IsZero() && !e.Blocked.IsZero(),
+		!e.Released.IsZero(),
+		p.Allowance > 0 && p.reached(e.Started.Add(p.Allowance)):
+		return record.TimedOut
+	}
+	return ""
+}
+
+// mourn reports what a deleted Node leaves unfinished, or that nothing warned of its going.
+func (p *pass) mourn() {
+	cause := "no notice came"
+	expected := p.Node.Ignored || p.Node.Retiring || (p.Node.Cordoned && !p.Node.Record.Marks.Cordon)
+	for e := range p.live {
+		if unconcluded(*e) {
+			e.Outcome = record.NodeGone
+			p.tell(fact.Concluded, *e, string(e.Outcome))
+		}
+		if e.Kind == notice.StateChange {
+			cause = "EC2 told only of the state change itself"
+		} else if !e.Started.IsZero() {
+			expected = true
+		}
+	}
+	if !expected {
+		p.tell(fact.NodeLost, record.Entry{}, cause+". Likely causes: its Auto Scaling group rebalanced zones, scaled in or replaced it, and has "+
+			"no terminate hook; someone terminated the instance or deleted the Node; its host failed; or no rule delivers the notice")
+	}
+}
