@@ -52,6 +52,7 @@ func TestController(t *testing.T) {
 	equal(t, "replicas", *get[appsv1.Deployment](r, controller).Spec.Replicas, 2)
 	pod, c := r.pod(controller), r.container(controller)
 	equal(t, "name label", pod.Labels["app.kubernetes.io/name"], "vacate")
+	equal(t, "variables from Services", pod.Spec.EnableServiceLinks, new(false))
 	equal(t, "grace", pod.Spec.TerminationGracePeriodSeconds, new(int64(0)))
 	equal(t, "spread", pod.Spec.TopologySpreadConstraints[0], corev1.TopologySpreadConstraint{
 		MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.ScheduleAnyway,

@@ -51,6 +51,8 @@ template:
     {{- if not (kindIs "invalid" $v.terminationGracePeriodSeconds) }}
     terminationGracePeriodSeconds: {{ int $v.terminationGracePeriodSeconds }}
     {{- end }}
+    {{- /* A Service named prometheus-server would otherwise set PROMETHEUS_SERVER_PORT to a URL. */}}
+    enableServiceLinks: false
     containers:
       - name: vacate
         image: {{ quote $image }}
