@@ -1,0 +1,275 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/sandbox/awssim"
+	"github.com/vacate/vacate/internal/sandbox/controlplane"
+	"github.com/vacate/vacate/internal/sandbox/process"
+	"github.com/vacate/vacate/internal/sandbox/toolchain/need"
+	"github.com/vacate/vacate/internal/sandbox/world"
+)
+
+const (
+	chartDir  = "../../deploy/helm/vacate"
+	queueMode = "enableSqsTerminationDraining=true"
+)
+
+// TestChart installs the chart with Helm. Nothing here runs a container, so the test starts the binary as a kubelet would.
+func TestChart(t *testing.T) {
+	t.Parallel()
+	e := newWorld(t, true)
+	// Helm reads the chart out of sight of go test's cache.
+	e.ok(filepath.WalkDir(chartDir, func(path string, _ fs.DirEntry, err error) error {
+		_, statErr := os.Stat(path)
+		return cmp.Or(err, statErr)
+	}))
+	e.alone("queue mode", chartInQueueMode)
+	e.alone("IMDS mode", chartInIMDSMode)
+	e.alone("both modes", chartInBothModes)
+	e.alone("Pod Security", chartIsRestricted)
+	for _, values := range []string{"cordonOnly=true", "dryRun=true", "lastCall=false", "emitKubernetesEvents=false"} {
+		e.alone("RBAC with "+values, func(e *env) {
+			n := e.node()
+			for _, pod := range e.install(queueMode, "enableAgents=true", values) {
+				e.runPod(pod, n)
+			}
+		})
+	}
+}
+
+func chartInQueueMode(e *env) {
+	e.AWS.Allow("sqs:ReceiveMessage", "sqs:DeleteMessage", "ec2:DescribeInstances",
+		"autoscaling:CompleteLifecycleAction", "autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeTags")
+	defer e.AWS.Allow("*")
+	pod := e.install(queueMode)["controller"]
+	v := e.runPod(pod, e.node())
+	for _, probe := range []*corev1.Probe{pod.Containers[0].LivenessProbe, pod.Containers[0].ReadinessProbe} {
+		e.served(probe.HTTPGet.Port.IntValue(), probe.HTTPGet.Path, http.StatusOK)
+	}
+
+	n := e.node("web")
+	e.send(spot(n))
+	e.drained(n, "web")
+	e.emitted(metav1.NamespaceDefault, n.name, "CordonAndDrain")
+	e.warnedOfNothing(v)
+
+	// The hook is set up as NTH's documentation has it. The policy above allows no heartbeat.
+	in := e.group(awssim.Hook{Name: "drain"})
+	in.Tags = map[string]string{"aws-node-termination-handler/managed": ""}
+	n = e.nodeLike(world.Node{Instance: in}, "db")
+	e.scaledIn(n.id, "recorded", "drain")
+	e.drained(n, "db")
+	e.answered(n.id, "drain")
+}
+
+func chartInIMDSMode(e *env) {
+	n := e.node("web")
+	v := e.runPod(e.install("instanceMetadataURL=" + e.metadataMock(n, "spot").url)["agent"], n)
+	e.drained(n, "web")
+	e.emitted(metav1.NamespaceDefault, n.name, "CordonAndDrain")
+	e.warnedOfNothing(v)
+}
+
+// The queue stays silent: the agent's notice is all that the controller has.
+func chartInBothModes(e *env) {
+	n := e.node("web")
+	pods := e.install(queueMode, "enableAgents=true", "instanceMetadataURL="+e.metadataMock(n, "spot").url)
+	controller, agent := e.runPod(pods["controller"], e.node()), e.runPod(pods["agent"], n)
+	e.drained(n, "web")
+	if !controller.said("Drained the Node") {
+		e.Error("the controller left the drain to the agent")
+	}
+	e.warnedOfNothing(controller)
+	e.warnedOfNothing(agent)
+}
+
+func chartIsRestricted(e *env) {
+	_, err := e.Client.CoreV1().Namespaces().Patch(e.Context(), e.ns, types.MergePatchType,
+		[]byte(`{"metadata":{"labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}`), metav1.PatchOptions{})
+	e.ok(err)
+	admit := func(spec corev1.PodSpec) error {
+		_, err := e.Client.CoreV1().Pods(e.ns).Create(e.Context(), &corev1.Pod{ObjectMeta: named("trial"), Spec: spec},
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}
+	onHost := e.install()["agent"]
+	e.await("admission to refuse the host's network", func() bool { return strings.Contains(fmt.Sprint(admit(onHost)), "hostNetwork=true") })
+
+	pods := e.install(queueMode, "enableAgents=true", "useHostNetwork=false", "targetNodeOs=linux windows",
+		"enableProbesServer=true", "enablePrometheusServer=true", "podDisruptionBudget.maxUnavailable=1",
+		"webhookTemplateConfigMapName=bodies", "webhookTemplateConfigMapKey=chat", "procUptimeFile=/proc/uptime")
+	for _, name := range []string{"controller", "agent", "agent-win"} {
+		if err := admit(pods[name]); err != nil {
+			e.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+// install installs or upgrades a release on the test's queue, and returns the pods of its workloads by their suffixes.
+// Unless values say otherwise, agents read the world's metadata service, which has no notices.
+func (e *env) install(values ...string) map[string]corev1.PodSpec {
+	e.Helper()
+	ports, err := process.FreePorts(e.Context(), 1)
+	e.ok(err)
+	values = append([]string{
+		"jsonLogging=true", fmt.Sprint("probes.httpGet.port=", ports[0]),
+		"queueURL=" + e.queue.URL(), "instanceMetadataURL=" + *e.AWSConfig().BaseEndpoint,
+	}, values...)
+	helm := exec.CommandContext(e.Context(), need.Helm(e.T), "upgrade", "--install", e.ns, chartDir, "--namespace="+e.ns, "--set="+strings.Join(values, ","))
+	helm.Env = []string{"HOME=" + e.TempDir(), "KUBECONFIG=" + e.File("kubeconfig")}
+	if out, err := helm.CombinedOutput(); err != nil {
+		e.Fatalf("helm: %v\n%s", err, out)
+	}
+	pods, prefix := map[string]corev1.PodSpec{}, e.ns+"-vacate-"
+	deployments, err := e.Client.AppsV1().Deployments(e.ns).List(e.Context(), metav1.ListOptions{})
+	e.ok(err)
+	for _, d := range deployments.Items {
+		pods[strings.TrimPrefix(d.Name, prefix)] = d.Spec.Template.Spec
+	}
+	daemonSets, err := e.Client.AppsV1().DaemonSets(e.ns).List(e.Context(), metav1.ListOptions{})
+	e.ok(err)
+	for _, d := range daemonSets.Items {
+		pods[strings.TrimPrefix(d.Name, prefix)] = d.Spec.Template.Spec
+	}
+	return pods
+}
+
+// runPod starts a pod's container on a Node, once its account is seen to hold what vacate asks for and nothing more.
+func (e *env) runPod(pod corev1.PodSpec, on node) *vacate {
+	e.Helper()
+	nobody := unique("nobody")
+	_, err := e.Client.CoreV1().ServiceAccounts(e.ns).Create(e.Context(), &corev1.ServiceAccount{ObjectMeta: named(nobody)}, metav1.CreateOptions{})
+	e.ok(err)
+	powerless, account := e.signIn(nobody), e.signIn(pod.ServiceAccountName)
+
+	refused := e.runContainer(pod.Containers[0], on, powerless)
+	e.exitCode(refused)
+	_, list, found := strings.Cut(strings.Join(refused.output(), "\n"), "missing Kubernetes permissions: grant ")
+	if !found {
+		e.Fatalf("want the list of missing permissions, got %q", refused.output())
+	}
+	needed, everyones := sets.New(strings.Split(list, ", ")...), e.granted(powerless)
+	// The authorizer reads a cache.
+	e.await(fmt.Sprint("the account to be granted ", sets.List(needed)), func() bool { return e.granted(account).IsSuperset(needed) })
+	if surplus := e.granted(account).Difference(needed).Difference(everyones); surplus.Len() > 0 {
+		e.Errorf("%s is granted %v, which vacate does not ask for", pod.ServiceAccountName, sets.List(surplus))
+	}
+
+	v := e.runContainer(pod.Containers[0], on, account)
+	e.vacates = append(e.vacates, v)
+	e.await("vacate to start", func() bool { return v.said("Started") || v.ended() })
+	if v.ended() {
+		e.Fatalf("vacate ended: %v", v.Wait())
+	}
+	return v
+}
+
+func (e *env) signIn(account string) *rest.Config {
+	token, err := e.Client.CoreV1().ServiceAccounts(e.ns).CreateToken(e.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	e.ok(err)
+	config := rest.AnonymousClientConfig(e.Config())
+	config.BearerToken = token.Status.Token
+	return config
+}
+
+// granted is what the API server says an account may do, in the words of vacate's list.
+func (e *env) granted(account *rest.Config) sets.Set[string] {
+	client, err := kubernetes.NewForConfig(account)
+	e.ok(err)
+	all := sets.New[string]()
+	// What holds in a namespace that the chart never touched holds everywhere.
+	for _, namespace := range []string{metav1.NamespaceDefault, e.ns} {
+		review, err := client.AuthorizationV1().SelfSubjectRulesReviews().Create(e.Context(), &authorizationv1.SelfSubjectRulesReview{
+			Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace},
+		}, metav1.CreateOptions{})
+		e.ok(err)
+		for _, rule := range review.Status.ResourceRules {
+			for _, p := range permissionsIn(rule) {
+				if namespace == e.ns && !all.Has(p.String()) {
+					p.Namespace = namespace
+				}
+				all.Insert(p.String())
+			}
+		}
+	}
+	return all
+}
+
+func permissionsIn(rule authorizationv1.ResourceRule) (all []cluster.Permission) {
+	if len(rule.ResourceNames) == 0 {
+		rule.ResourceNames = []string{""}
+	}
+	var p cluster.Permission
+	for _, p.Verb = range rule.Verbs {
+		for _, p.Name = range rule.ResourceNames {
+			for _, resource := range rule.Resources {
+				p.Resource, p.Subresource, _ = strings.Cut(resource, "/")
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// runContainer adds to a container's variables only what stands in for a pod's surroundings.
+func (e *env) runContainer(c corev1.Container, on node, account *rest.Config) *vacate {
+	name := unique("vacate")
+	e.ok(controlplane.WriteKubeconfig(e.File(name), account))
+	variables := []string{"KUBECONFIG=" + e.File(name), "KUBERNETES_SERVICE_HOST=127.0.0.1", "VACATE_LISTEN_ADDRESS=127.0.0.1"}
+	variables = append(variables, "KUBERNETES_SERVICE_PORT="+account.Host[strings.LastIndex(account.Host, ":")+1:])
+	isController := slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == "QUEUE_URL" })
+	for _, v := range e.Env() {
+		// An agent has no IAM role.
+		identity := strings.Contains(v, "ACCESS_KEY") || strings.HasPrefix(v, "AWS_REGION=")
+		if strings.HasPrefix(v, "AWS_") && (isController || !identity) {
+			variables = append(variables, v)
+		}
+	}
+	fields := map[string]string{"spec.nodeName": on.name, "metadata.name": name, "metadata.namespace": e.ns}
+	for _, v := range c.Env {
+		if v.ValueFrom != nil {
+			v.Value = fields[v.ValueFrom.FieldRef.FieldPath]
+		}
+		variables = append(variables, v.Name+"="+v.Value)
+	}
+	// The world's own metadata URL would be a setting that the chart did not make.
+	given := func(prefix string) bool {
+		return slices.ContainsFunc(variables, func(v string) bool { return strings.HasPrefix(v, prefix) })
+	}
+	if !given("INSTANCE_METADATA_URL=http://127.0.0.1:") && !given("ENABLE_SQS_TERMINATION_DRAINING=true") {
+		e.Fatal("an agent without a metadata URL would dial the real address")
+	}
+	p, err := process.Start(process.Command{Path: binary, Args: slices.Concat(c.Command, c.Args), Env: variables, Log: e.File(name + ".log")})
+	e.ok(err)
+	e.Cleanup(p.Kill)
+	return &vacate{Process: p, log: e.File(name + ".log")}
+}
+
+func (e *env) warnedOfNothing(v *vacate) {
+	e.Helper()
+	for _, l := range v.find(line{}) {
+		if !strings.EqualFold(fmt.Sprint(l["level"]), "info") {
+			e.Errorf("want only information, got %v", l)
+		}
+	}
+}
