@@ -4,7 +4,7 @@ LDFLAGS := -X github.com/vacate/vacate/internal/cli.stamp=$(VERSION)
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINTER ?= golangci-lint
 
-.PHONY: build demo test lint bench image test-image cross
+.PHONY: build demo test lint docs bench image test-image cross
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/vacate ./cmd/sandbox
@@ -19,6 +19,9 @@ test: build
 lint:
 	go vet ./...
 	$(LINTER) run
+
+docs:
+	go test ./internal/settings -update
 
 # More handlers to compare: make bench BENCH='--handler "other=/path/to/binary --flag"'
 bench: build

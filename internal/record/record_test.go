@@ -43,7 +43,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := record.Record{Instance: "i-0abc", Marks: record.Marks{Cordon: true}, Entries: []record.Entry{{
+	marks := record.Marks{Cordon: true, Labels: []string{"a"}, Taints: []string{"b"}}
+	want := record.Record{Instance: "i-0abc", Marks: marks, Entries: []record.Entry{{
 		ID: "terminate-hook-1", Kind: notice.TerminateHook, Source: notice.Queue, Action: notice.Park, Sent: at(0), Received: at(1),
 		Group: "workers", Hook: "vacate-terminate",
 		Progress: record.Progress{Started: at(1), Blocked: at(31), Drained: at(50), Heartbeat: at(40), Released: at(51)},
@@ -51,6 +52,11 @@ func TestFormat1OpensWhole(t *testing.T) {
 		ID: "maintenance-2", Kind: notice.Maintenance, Source: notice.Queue, Action: notice.Reboot, Sent: at(2), Received: at(3),
 		Deadline: at(3600), Until: at(7200),
 		Progress: record.Progress{Declined: true, Boot: "b1", Ended: at(4), Ending: record.Withdrawn},
+	}, {
+		ID: "maintenance-3", Kind: notice.Maintenance, Source: notice.IMDS, Sent: at(5), Received: at(6),
+		Response: notice.CordonOnly, Inherited: at(5), Echo: true,
+		Words:    notice.Words{Event: "instance-event-1", Code: "system-maintenance", Description: "scheduled"},
+		Progress: record.Progress{Claimed: at(7), Outcome: record.Cordoned},
 	}}}
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(record.Record{}, record.Entry{}, record.Marks{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
