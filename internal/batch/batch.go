@@ -15,6 +15,7 @@ type Batcher[K comparable, V any] struct {
 	linger   time.Duration
 	fetch    func(context.Context, []K) (map[K]V, error)
 	requests chan request[K, V]
+	stopped  chan struct{}
 }
 
 type request[K comparable, V any] struct {
@@ -29,7 +30,7 @@ type reply[V any] struct {
 
 // New returns a Batcher that fetches once it has size keys, or linger after the first.
 func New[K comparable, V any](size int, linger time.Duration, fetch func(context.Context, []K) (map[K]V, error)) *Batcher[K, V] {
-	return &Batcher[K, V]{size, linger, fetch, make(chan request[K, V])}
+	return &Batcher[K, V]{size, linger, fetch, make(chan request[K, V]), make(chan struct{})}
 }
 
 // Do returns a key's value, which is zero if the fetch left it out. It needs Run to be running.
@@ -37,19 +38,24 @@ func (b *Batcher[K, V]) Do(ctx context.Context, key K) (value V, err error) {
 	replies := make(chan reply[V], 1)
 	select {
 	case b.requests <- request[K, V]{key, replies}:
+	case <-b.stopped:
+		return value, context.Canceled
 	case <-ctx.Done():
 		return value, ctx.Err()
 	}
 	select {
 	case r := <-replies:
 		return r.value, r.err
+	case <-b.stopped:
+		return value, context.Canceled
 	case <-ctx.Done():
 		return value, ctx.Err()
 	}
 }
 
-// Run serves calls until ctx ends.
+// Run serves calls until ctx ends. Call it once.
 func (b *Batcher[K, V]) Run(ctx context.Context) {
+	defer close(b.stopped)
 	var fetches sync.WaitGroup
 	defer fetches.Wait()
 	for {

@@ -2,13 +2,16 @@ package daemon_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
 	"os"
+	"os/signal"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,6 +22,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 
+	"github.com/vacate/vacate/internal/cli"
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/daemon"
 	"github.com/vacate/vacate/internal/policy"
@@ -26,6 +30,7 @@ import (
 	"github.com/vacate/vacate/internal/sandbox/inproc"
 	"github.com/vacate/vacate/internal/sandbox/kubelet"
 	"github.com/vacate/vacate/internal/sandbox/world"
+	"github.com/vacate/vacate/internal/settings"
 	"github.com/vacate/vacate/internal/source/queue"
 )
 
@@ -33,9 +38,15 @@ const (
 	second  = time.Second
 	minute  = time.Minute
 	ourHook = "vacate-terminate"
+	// asVacate makes the test binary be vacate.
+	asVacate = "TEST_AS_VACATE"
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(asVacate) != "" {
+		ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+		os.Exit(cli.Main(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	}
 	// The second handler paces errors against a time from the real clock, and would sleep for decades in a bubble.
 	utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1]
 	os.Exit(m.Run())
@@ -48,6 +59,8 @@ type stage struct {
 	t *testing.T
 	// fault may answer one of vacate's requests to Kubernetes in the cluster's place.
 	fault atomic.Pointer[fault]
+	// metadata is the service that every agent of the stage polls.
+	metadata *awssim.Metadata
 
 	mu  sync.Mutex
 	log bytes.Buffer
@@ -62,7 +75,7 @@ func play(t *testing.T, scene func(*stage)) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := &stage{World: w, t: t}
+		s := &stage{World: w, t: t, metadata: awssim.NewMetadata(awssim.Instance{ID: "i-0self"}, awssim.MetadataOptions{TokensRequired: true})}
 		t.Cleanup(func() {
 			w.Stop()
 			// Let timers that outlive their contexts run out.
@@ -139,6 +152,19 @@ func (s *stage) start(edits ...func(*daemon.Options)) (stop func()) {
 	s.t.Cleanup(stop)
 	s.wait(2 * second)
 	return stop
+}
+
+// given makes the options from flags and variables, as the command does.
+func (s *stage) given(args string, env map[string]string) func(*daemon.Options) {
+	return func(o *daemon.Options) {
+		set := settings.New()
+		s.must(set.Flags.Parse(strings.Fields("--metadata-url=http://127.0.0.1:0 " + args)))
+		s.must(set.Resolve(func(name string) string { return env[name] }))
+		n := set.Options
+		n.Kubernetes, n.AWS, n.Log, n.Self.Namespace = o.Kubernetes, o.AWS, o.Log, cmp.Or(n.Self.Namespace, o.Self.Namespace)
+		n.Metadata.Transport = inproc.Transport(s.metadata)
+		*o = n
+	}
 }
 
 func (*stage) wait(d time.Duration) {

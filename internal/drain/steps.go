@@ -30,9 +30,6 @@ func (c *Controller) do(ctx context.Context, node policy.Node, step policy.Step)
 		r.Instance, err = c.Account.Instance(ctx, node.Instance)
 	case policy.Tell:
 	}
-	if err != nil {
-		r.Detail = err.Error()
-	}
 	switch {
 	case err == nil:
 		r.Outcome = policy.Done

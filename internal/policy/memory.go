@@ -46,6 +46,10 @@ func (m Memory) ForgetPods() {
 func (m Memory) Finish(s Step, r Result, now time.Time) []fact.Fact {
 	a := m[s.key()]
 	facts := s.facts(r, a.last)
+	// A heartbeat that our own answer has overtaken finds no hook either. The answer's result tells which it was.
+	if answer := m[key{action: Release, target: s.Entry}]; s.Action == Heartbeat && (answer.busy || (answer.tried() && !answer.stuck())) {
+		facts = nil
+	}
 	a.busy, a.last, a.ended = false, r, now
 	if r.Outcome == Done {
 		a.good, a.misses, a.missingSince = r, 0, time.Time{}
@@ -65,7 +69,7 @@ func (s Step) facts(r, previous Result) []fact.Fact {
 	case s.Action == Tell:
 		facts = append(facts, s.Fact)
 	case s.Action == Heartbeat && r.Outcome > Moot && previous.Outcome <= Moot:
-		facts = append(facts, one(fact.HeartbeatFailed, r.Detail))
+		facts = append(facts, one(fact.HeartbeatFailed, s.Hook+" may expire before the pods are gone"))
 	case r.Outcome == Done && s.Action == Evict:
 		facts = append(facts, one(fact.PodEvicted, ""))
 	case r.Outcome == Done && s.Action == Delete:

@@ -31,8 +31,9 @@ type client struct {
 	url  string
 	sdk  *sdk.Client
 	http *http.Client
-	// tokenLost says that the latest request for a token got no answer.
-	tokenLost atomic.Bool
+	// tokenLost says that the latest request for a token got no answer, and tokenWanted that the latest read got a
+	// 401. The SDK's errors show neither.
+	tokenLost, tokenWanted atomic.Bool
 }
 
 func newClient(o Options) *client {
@@ -42,7 +43,7 @@ func newClient(o Options) *client {
 		c.http.Transport = &http.Transport{}
 	}
 	c.sdk = sdk.New(sdk.Options{
-		Endpoint: o.URL, HTTPClient: c, DisableDefaultTimeout: true,
+		Endpoint: o.URL, HTTPClient: c, DisableDefaultTimeout: true, DisableDefaultMaxBackoff: true,
 		// AWS_EC2_METADATA_DISABLED is about credentials. Here the user has asked for the service.
 		ClientEnableState: sdk.ClientEnabled,
 		Retryer: retry.NewStandard(func(r *retry.StandardOptions) {
@@ -64,6 +65,8 @@ func (c *client) Do(req *http.Request) (*http.Response, error) {
 	if req.Method == http.MethodPut {
 		timeout, ok := errors.AsType[net.Error](err)
 		c.tokenLost.Store(ok && timeout.Timeout())
+	} else {
+		c.tokenWanted.Store(err == nil && resp.StatusCode == http.StatusUnauthorized)
 	}
 	return resp, err
 }
@@ -89,7 +92,7 @@ func (c *client) explain(path string, err error) error {
 	switch code := status(err); {
 	case code == http.StatusNotFound:
 		return fmt.Errorf("%s: %w", doing, errAbsent)
-	case code == http.StatusUnauthorized && c.tokenLost.Load():
+	case c.tokenWanted.Load() && c.tokenLost.Load():
 		return fmt.Errorf("%s: it wants a token, and the answer that carries one never arrives. That is its hop limit of 1: "+
 			"run vacate with hostNetwork, or raise the instance's HttpPutResponseHopLimit to 2", doing)
 	case code == http.StatusForbidden:
