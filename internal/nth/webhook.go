@@ -87,6 +87,9 @@ func (c *caller) render(data templateData) ([]byte, error) {
 		if text, err = readText(path); err != nil {
 			return nil, fmt.Errorf("reading the webhook's template: %w", err)
 		}
+		if strings.TrimSpace(text) == "" {
+			return nil, fmt.Errorf("the webhook's template %s is empty: fill it, or leave --webhook-template-file out", path)
+		}
 	}
 	var body bytes.Buffer
 	t, err := template.New("webhook").Funcs(sprig.TxtFuncMap()).Parse(text)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 )
 
@@ -105,5 +106,23 @@ func nthWebhookProxy(e *env) {
 	e.notified(v, bodies)
 	if got := accessLog.read(); !slices.Equal(got, []string{url, url, url}) {
 		e.Errorf("the proxy was asked for %q, want the three webhooks and nothing else", got)
+	}
+}
+
+// This has a cluster to itself, since a drain counts as blocked only after 30 s.
+func TestWebhookMoments(t *testing.T) {
+	t.Parallel()
+	e := newWorld(t, false)
+	n := e.node("db")
+	e.protect("db")
+	bodies, url := e.webhookReceiver("/")
+	e.start(e.permissions(false), "--webhook-url="+url, "--webhook-on=notice,blocked", "--cluster-name=prod",
+		"--webhook-template={{ .Outcome }} {{ .ClusterName }} {{ contains `/db` .Detail }}")
+	e.handled(spot(n), "recorded")
+	e.await("a call about the block", func() bool { return len(bodies.read()) == 2 })
+	e.unprotect("db")
+	e.await("a call about the end", func() bool { return len(bodies.read()) == 3 })
+	if got, want := bodies.read(), []string{"notice prod false", "blocked prod true", "drained prod false"}; !slices.Equal(got, want) {
+		e.Errorf("got %q, want %q", got, want)
 	}
 }
