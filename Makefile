@@ -25,7 +25,9 @@ docs:
 
 # More handlers to compare: make bench BENCH='--handler "other=/path/to/binary --flag"'
 bench: build
-	bin/sandbox bench --handler 'vacate=bin/vacate run' $(BENCH)
+	$(call release,$(shell go env GOOS),$(shell go env GOARCH))
+	go -C tools/etcd build -o ../../bin/etcd go.etcd.io/etcd/server/v3
+	bin/sandbox bench --etcd bin/etcd --svg bin/stopped.svg --handler "vacate=dist/$$(go env GOOS)-$$(go env GOARCH)/vacate run" $(BENCH)
 
 # The tag that the chart asks for by default.
 TAG ?= v$(shell sed -n 's/^appVersion: //p' deploy/helm/vacate/Chart.yaml)

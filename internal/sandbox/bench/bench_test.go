@@ -2,14 +2,18 @@ package bench
 
 import (
 	"io"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/vacate/vacate/internal/sandbox/controlplane"
 	"github.com/vacate/vacate/internal/sandbox/toolchain/need"
 )
+
+const ms = time.Millisecond
 
 func TestParseHandler(t *testing.T) {
 	for spec, want := range map[string]Handler{
@@ -27,35 +31,58 @@ func TestParseHandler(t *testing.T) {
 }
 
 func TestEachRowHasItsOwnBestFloor(t *testing.T) {
-	const ms = time.Millisecond
-	r := Report{
-		opts: Options{Nodes: 100, Concurrency: []int{8, 64}},
-		floors: []result{
-			{singles: []timing{{2 * ms, 30 * ms}}, storms: []timing{{100 * ms, 3000 * ms}}},
-			{singles: []timing{{3 * ms, 20 * ms}}, storms: []timing{{200 * ms, 2000 * ms}}},
-		},
-		handlers: []result{{"h", []timing{{90 * ms, 50 * ms}, {10 * ms, 40 * ms}, {20 * ms, 900 * ms}}, []timing{{1500 * ms, never}}}},
+	took := func(cordon time.Duration, evictions ...time.Duration) measure {
+		return measure{cordoned: tally{[]time.Duration{cordon}, 1}, evicted: tally{evictions, 2}}
 	}
-	var out strings.Builder
-	if err := r.Print(&out); err != nil {
+	few, many := floor{concurrency: 8}, floor{concurrency: 64}
+	res := result{floors: []floor{few, many}, trials: map[string][]measure{
+		few.String():  {took(100*ms, ms, 3000*ms)},
+		many.String(): {took(200*ms, ms, 2000*ms)},
+		"h":           {took(900*ms, ms, 2*ms), took(100*ms, ms), took(250 * ms)},
+	}}
+	handlers := []Handler{{Name: "h"}}
+	got := [][]string{res.cells(row{value: cordoned}, handlers), res.cells(row{value: evicted}, handlers)}
+	if diff := cmp.Diff([][]string{{"100 ms (8)", "250 ms (2.50x)"}, {"2.00 s (64)", "1 of 2"}}, got); diff != "" {
+		t.Errorf("cells (-want +got):\n%s", diff)
+	}
+}
+
+func TestLoad(t *testing.T) {
+	var requests []controlplane.Request
+	for _, r := range []struct {
+		at             time.Duration
+		resource, name string
+	}{
+		{0, "leases", ""}, {1, "nodes", "a"}, {2, "pods/eviction", "db"}, {3, "events", ""}, {4, "pods/eviction", "web"}, {5, "events", ""},
+		{900, "pods/eviction", "db"}, {1100, "pods/eviction", "db"}, {1500, "leases", ""}, {2000, "pods/eviction", "db"},
+	} {
+		at := time.Unix(1, 0).Add(r.at * ms)
+		requests = append(requests, controlplane.Request{Verb: "update", Resource: r.resource, Name: r.name, Code: 200, Received: at, Answered: at})
+	}
+	if got, want := loadOf(requests, 2), (load{extra: 2, retries: 2, earlyEvents: 1, leaseGap: 1500 * ms}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func options(t *testing.T, only string, limit time.Duration, handlers ...Handler) Options {
+	return Options{
+		Assets: need.ControlPlane(t), Handlers: handlers, Only: regexp.MustCompile(only),
+		Sizes: []int{2}, Rounds: 1, Singles: 1, Concurrency: []int{4}, Limit: limit,
+	}
+}
+
+func TestTheFloorMakesOneRequestANodeBeyondItsEvictions(t *testing.T) {
+	r, err := Run(t.Context(), options(t, "^2 notices$", time.Minute), io.Discard)
+	if err != nil {
 		t.Fatal(err)
 	}
-	table, _, _ := strings.Cut(out.String(), "\n\n")
-	want := `median                          floor (in flight)   h (x floor)
-1 notice: cordoned              2.0 ms (8)          20.0 ms (10.00x)
-1 notice: all pods evicted      20.0 ms (64)        50.0 ms (2.50x)
-100 notices: all cordoned       100.0 ms (8)        1.50 s (15.00x)
-100 notices: all pods evicted   2.00 s (64)         unfinished`
-	if diff := cmp.Diff(want, table); diff != "" || r.Complete() {
-		t.Errorf("complete = %t, want false; table (-want +got):\n%s", r.Complete(), diff)
+	if m := r.results[0].trials["floor at 4 in flight"][0]; m.extra != 1 || len(m.cordoned.times) != 2 || len(m.stopped.times) != 20 {
+		t.Errorf("got %+v", m)
 	}
 }
 
 func TestAHandlerThatDoesNothingGetsNoTime(t *testing.T) {
-	_, err := Run(t.Context(), Options{
-		Assets: need.ControlPlane(t), Handlers: []Handler{{"idle", []string{"sleep", "60"}}},
-		Nodes: 1, Rounds: 1, Singles: 1, Concurrency: []int{1}, Timeout: 200 * time.Millisecond,
-	}, io.Discard)
+	_, err := Run(t.Context(), options(t, "^1 notice", 200*ms, Handler{"idle", []string{"sleep", "60"}}), io.Discard)
 	if err == nil || !strings.Contains(err.Error(), "warm-up") {
 		t.Errorf("got %v, want an error about the warm-up node", err)
 	}

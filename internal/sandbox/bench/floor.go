@@ -8,11 +8,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-
-	"github.com/vacate/vacate/internal/sandbox/world"
+	"k8s.io/client-go/rest"
 )
 
 // floor makes only the writes that no handler can avoid. It reads nothing and waits for no queue.
@@ -23,9 +21,8 @@ type floor struct {
 
 func (f floor) String() string { return fmt.Sprintf("floor at %d in flight", f.concurrency) }
 
-func (f floor) start(w *world.World) (session, error) {
-	config := w.Config()
-	config.ContentType = runtime.ContentTypeProtobuf
+func (f floor) start(a *arena) (session, error) {
+	config := rest.CopyConfig(a.contender)
 	// A dialer of its own gets it a connection of its own, as a handler has.
 	config.Dial = new(net.Dialer).DialContext
 	var err error
@@ -33,7 +30,7 @@ func (f floor) start(w *world.World) (session, error) {
 	return f, err
 }
 
-func (f floor) strike(ctx context.Context, targets []target) error {
+func (f floor) strike(ctx context.Context, _ scenario, targets []target) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(f.concurrency)
 	cordoned := make([]chan struct{}, len(targets))
@@ -56,5 +53,5 @@ func (f floor) strike(ctx context.Context, targets []target) error {
 	return group.Wait()
 }
 
-func (floor) busy() (bool, error) { return false, nil }
-func (floor) stop()               {}
+func (floor) died() error { return nil }
+func (floor) stop()       {}

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/vacate/vacate/internal/sandbox/awssim"
+	"github.com/vacate/vacate/internal/sandbox/controlplane"
 	"github.com/vacate/vacate/internal/sandbox/process"
-	"github.com/vacate/vacate/internal/sandbox/world"
 )
 
 // Handler is a program that drains nodes on notices from a queue.
@@ -40,48 +40,68 @@ func ParseHandler(spec string) (Handler, error) {
 
 func (h Handler) String() string { return h.Name }
 
-func (h Handler) start(w *world.World) (session, error) {
-	apiServer, err := url.Parse(w.Config().Host)
-	if err != nil {
-		return nil, err
+func (h Handler) start(a *arena) (session, error) { return h.launch(a) }
+
+func (h Handler) launch(a *arena, env ...string) (launched, error) {
+	apiServer, err := url.Parse(a.contender.Host)
+	kubeconfig := a.File("contender.kubeconfig")
+	if err := errors.Join(err, controlplane.WriteKubeconfig(kubeconfig, a.contender)); err != nil {
+		return launched{}, err
 	}
-	// An empty queue under the same URL, whatever the last handler left.
-	queue := w.AWS.CreateQueue(awssim.QueueSpec{Name: w.Queue.Name()})
-	endpoint := *w.AWSConfig().BaseEndpoint
 	// What aws-node-termination-handler needs beyond the world's own variables.
-	p, err := w.Run("handler", h.Argv,
+	p, err := a.Run("handler", h.Argv, append([]string{
+		"KUBECONFIG=" + kubeconfig,
 		"ENABLE_SQS_TERMINATION_DRAINING=true",
-		"CHECK_TAG_BEFORE_DRAINING=false",
-		"AWS_ENDPOINT="+endpoint,
-		"INSTANCE_METADATA_URL="+endpoint,
+		"AWS_ENDPOINT=" + *a.AWSConfig().BaseEndpoint,
 		"NODE_NAME=handler",
-		"KUBERNETES_SERVICE_HOST="+apiServer.Hostname(),
-		"KUBERNETES_SERVICE_PORT="+apiServer.Port(),
-	)
-	return running{p, queue}, err
+		"NAMESPACE=kube-system",
+		"KUBERNETES_SERVICE_HOST=" + apiServer.Hostname(),
+		"KUBERNETES_SERVICE_PORT=" + apiServer.Port(),
+	}, env...)...)
+	return launched{a, p}, err
 }
 
-type running struct {
+type launched struct {
+	*arena
 	process *process.Process
-	queue   *awssim.Queue
 }
 
-// strike only sends the notices. Were the instances to go too, their events would fall into later trials.
-func (r running) strike(_ context.Context, targets []target) error {
+// strike only sends the notices. No instance is taken, so that a slow handler can be timed to the end.
+func (p launched) strike(_ context.Context, s scenario, targets []target) error {
+	for i := range s.foreign {
+		in, err := p.AWS.AddInstance(awssim.Instance{})
+		if err != nil {
+			return err
+		}
+		switch now := time.Now(); i % 3 {
+		case 0:
+			p.Queue.Publish(awssim.SpotInterruption(in.ID, awssim.Terminate, now))
+		case 1:
+			p.Queue.Publish(awssim.RebalanceRecommendation(in.ID, now))
+		default:
+			p.Queue.Publish(awssim.StateChange(in.ID, awssim.ShuttingDown, now))
+		}
+	}
 	for _, t := range targets {
-		r.queue.Publish(awssim.SpotInterruption(t.instance, awssim.Terminate, time.Now()))
+		p.Queue.Publish(awssim.SpotInterruption(t.instance, awssim.Terminate, time.Now()))
+	}
+	for i := 0; s.hooks && i < len(targets); i++ {
+		if err := p.AWS.ScaleIn(targets[i].instance); err != nil {
+			return err
+		}
+		p.Queue.Publish(awssim.LifecycleNotice(p.AWS.Action(targets[i].instance, hook)))
 	}
 	return nil
 }
 
-func (r running) busy() (bool, error) {
+func (p launched) died() error {
 	select {
-	case <-r.process.Done():
-		return false, cmp.Or(r.process.Wait(), errors.New("it exited; a handler has to keep running"))
+	case <-p.process.Done():
+		return cmp.Or(p.process.Wait(), errors.New("it exited; a handler has to keep running"))
 	default:
-		return r.queue.Len() > 0, nil
+		return nil
 	}
 }
 
-// stop asks first, so that a handler can give up its Lease for its next turn.
-func (r running) stop() { r.process.Stop(10 * time.Second) }
+// stop asks first, so that a handler can give up its Lease for the next one.
+func (p launched) stop() { p.process.Stop(5 * time.Second) }

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"os/exec"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -14,92 +17,126 @@ import (
 
 // Report holds what Run measured.
 type Report struct {
-	opts             Options
-	kubernetes       string
-	handlers, floors []result
+	opts       Options
+	kubernetes string
+	results    []result
+	weighings  []weighing
 }
 
+// A result holds a scenario's trials, by contender.
 type result struct {
-	name            string
-	singles, storms []timing
+	scenario
+	floors []floor
+	trials map[string][]measure
 }
 
-// Complete reports whether every handler finished every trial in time.
-func (r *Report) Complete() bool {
-	return !slices.ContainsFunc(r.handlers, func(h result) bool {
-		return slices.ContainsFunc(slices.Concat(h.singles, h.storms), func(t timing) bool { return !t.finished() })
+// A figure is one cell. The lower its rank, the better.
+type figure struct {
+	rank float64
+	text string
+	// timed says that the rank is the seconds that all of the work took.
+	timed bool
+}
+
+func count(n int) figure { return figure{rank: float64(n), text: strconv.Itoa(n)} }
+
+func span(d time.Duration) figure {
+	f := figure{rank: d.Seconds(), text: fmt.Sprintf("%.2f s", d.Seconds())}
+	if d == 0 {
+		f.text = ""
+	} else if d < time.Second {
+		f.text = fmt.Sprintf("%.0f ms", 1000*d.Seconds())
+	}
+	return f
+}
+
+func (t tally) figure() figure {
+	if !t.complete() {
+		return figure{rank: math.MaxInt32 - float64(len(t.times)), text: fmt.Sprintf("%d of %d", len(t.times), t.of)}
+	}
+	f := span(slices.Max(t.times))
+	f.timed = true
+	return f
+}
+
+// median takes the worse of two middle values.
+func median(measures []measure, value func(measure) figure) figure {
+	sorted := slices.SortedFunc(slices.Values(measures), func(a, b measure) int { return cmp.Compare(value(a).rank, value(b).rank) })
+	return value(sorted[len(sorted)/2])
+}
+
+// best returns the floor that does best by a value.
+func (r result) best(value func(measure) figure) floor {
+	return slices.MinFunc(r.floors, func(a, b floor) int {
+		return cmp.Compare(median(r.trials[a.String()], value).rank, median(r.trials[b.String()], value).rank)
 	})
 }
 
-// Print writes the table and the conditions under which it was measured.
+// winners returns the concurrency that evicts fastest and, if it is another, the one that cordons fastest.
+func (r result) winners() []int {
+	return slices.Compact([]int{r.best(evicted).concurrency, r.best(cordoned).concurrency})
+}
+
+// Print writes the table, in Markdown, and the conditions under which it was measured.
 func (r *Report) Print(out io.Writer) error {
-	cordoned := func(t timing) time.Duration { return t.cordoned }
-	evicted := func(t timing) time.Duration { return t.evicted }
-	storm := fmt.Sprintf("%d notices: ", r.opts.Nodes)
-	rows := []struct {
-		title string
-		value func(result) time.Duration
-	}{
-		{"1 notice: cordoned", func(c result) time.Duration { return median(c.singles, cordoned) }},
-		{"1 notice: all pods evicted", func(c result) time.Duration { return median(c.singles, evicted) }},
-		{storm + "all cordoned", func(c result) time.Duration { return median(c.storms, cordoned) }},
-		{storm + "all pods evicted", func(c result) time.Duration { return median(c.storms, evicted) }},
+	lines := [][]string{{"Case", "Measure", "Floor (in flight)"}, slices.Repeat([]string{"---"}, 3+len(r.opts.Handlers))}
+	for _, h := range r.opts.Handlers {
+		lines[0] = append(lines[0], h.Name)
 	}
-	text := "median\tfloor (in flight)"
-	for _, h := range r.handlers {
-		text += "\t" + h.name + " (x floor)"
-	}
-	for _, row := range rows {
-		best := 0
-		for i, f := range r.floors {
-			if row.value(f) < row.value(r.floors[best]) {
-				best = i
-			}
-		}
-		floor := row.value(r.floors[best])
-		text += fmt.Sprintf("\n%s\t%s (%d)", row.title, format(floor), r.opts.Concurrency[best])
-		for _, h := range r.handlers {
-			d := row.value(h)
-			text += "\t" + format(d)
-			if max(d, floor) != never {
-				text += fmt.Sprintf(" (%.2fx)", d.Seconds()/floor.Seconds())
-			}
+	for _, res := range r.results {
+		name := res.name
+		for _, row := range res.rows {
+			lines, name = append(lines, append([]string{name, row.title}, res.cells(row, r.opts.Handlers)...)), ""
 		}
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	_, err := io.WriteString(table, text+"\n\n"+r.conditions())
+	for _, w := range r.weighings {
+		lines = append(lines, append([]string{w.title, "resident memory", ""}, w.cells...))
+	}
+	text := ""
+	for _, cells := range lines {
+		text += "| " + strings.Join(cells, "\t| ") + "\t|\n"
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
+	_, err := io.WriteString(table, text+"\n"+r.conditions())
 	return cmp.Or(err, table.Flush())
+}
+
+func (r result) cells(row row, handlers []Handler) []string {
+	cells := []string{""}
+	var least figure
+	if len(r.floors) > 0 {
+		f := r.best(row.value)
+		if least = median(r.trials[f.String()], row.value); least.timed {
+			cells[0] = fmt.Sprintf("%s (%d)", least.text, f.concurrency)
+		} else {
+			cells[0] = median(r.trials[r.best(evicted).String()], row.value).text
+		}
+	}
+	for _, h := range handlers {
+		f := median(r.trials[h.Name], row.value)
+		if f.timed && least.timed {
+			f.text += fmt.Sprintf(" (%.2fx)", f.rank/least.rank)
+		}
+		cells = append(cells, f.text)
+	}
+	return cells
 }
 
 func (r *Report) conditions() string {
 	o := r.opts
-	text := fmt.Sprintf(`Medians of %d single notices and %d storms, timed from sending to the last change seen in a watch.
-The floor sends the same cordons and evictions directly, with no queue; each row has its best of %v requests in flight.
-Real kube-apiserver %s and etcd (%s), no controllers. %d pods a node, which take %s to stop.
+	return fmt.Sprintf(`A time runs from sending the notices until the last one's work is done; "n of m" is what was done in %s.
+Medians of %d single notices and, where the floor was repeated, of %d storms. Floors tried: %v requests in flight.
+Real kube-apiserver %s and %s, no controllers, %d pods a node.
 AWS and the kubelets are simulated. SQS calls take %s there and back, other AWS calls %s.
 Everything shares one machine: %s.
-`, o.Singles, o.Rounds, o.Concurrency, r.kubernetes, cmp.Or(o.Etcd, "the control plane's own"), podsPerNode, o.StopTime, sqsLatency, otherLatency, machine())
-	if !r.Complete() {
-		text += fmt.Sprintf("At least one trial was unfinished after %s.\n", o.Timeout)
-	}
-	return text
+`, o.Limit, o.Singles, o.Rounds, o.Concurrency, r.kubernetes, etcd(cmp.Or(o.Etcd, o.Assets+"/etcd")), podsPerNode, sqsLatency, otherLatency, machine())
 }
 
-// median takes the slower of two middle values, so that it needs no arithmetic on never.
-func median(timings []timing, value func(timing) time.Duration) time.Duration {
-	sorted := slices.SortedFunc(slices.Values(timings), func(a, b timing) int { return cmp.Compare(value(a), value(b)) })
-	return value(sorted[len(sorted)/2])
-}
-
-func format(d time.Duration) string {
-	switch {
-	case d == never:
-		return "unfinished"
-	case d < time.Second:
-		return fmt.Sprintf("%.1f ms", 1000*d.Seconds())
-	default:
-		return fmt.Sprintf("%.2f s", d.Seconds())
-	}
+func etcd(path string) string {
+	out, _ := exec.Command(path, "--version").Output() //nolint:noctx // It only prints.
+	var version string
+	_, _ = fmt.Sscanf(string(out), "etcd Version: %s", &version)
+	return "etcd " + version
 }
 
 func machine() string {

@@ -8,38 +8,49 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 )
 
+// A state is one that a pod or a node comes to.
+type state int
+
+const (
+	running state = iota
+	terminating
+	gone
+	unschedulable
+)
+
+type sighting struct {
+	state
+	name string
+}
+
 // tracker watches the cluster. Every contender is timed by it, and none by its own word.
 type tracker struct {
 	stop func()
 
-	mu                         sync.Mutex
-	now                        counts
-	running, cordoned, evicted sets.Set[string]
-}
-
-type counts struct {
-	nodes, pods                int // that exist
-	running, cordoned, evicted int // that have been so since the last reset
-
-	lastChange, lastCordon, lastEviction time.Time
+	mu         sync.Mutex
+	first      map[sighting]time.Time
+	lastChange time.Time
 }
 
 func track(ctx context.Context, client kubernetes.Interface) (*tracker, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	factory := informers.NewSharedInformerFactory(client, 0)
-	t := &tracker{stop: func() {
+	t := &tracker{first: map[sighting]time.Time{}, stop: func() {
 		cancel()
 		factory.Shutdown()
 	}}
-	t.reset()
-	_, nodeErr := factory.Core().V1().Nodes().Informer().AddEventHandler(t.handler(&t.now.nodes))
-	_, podErr := factory.Core().V1().Pods().Informer().AddEventHandler(t.handler(&t.now.pods))
+	handler := cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { t.see(object, false) },
+		UpdateFunc: func(_, object any) { t.see(object, false) },
+		DeleteFunc: func(object any) { t.see(object, true) },
+	}
+	_, nodeErr := factory.Core().V1().Nodes().Informer().AddEventHandler(handler)
+	_, podErr := factory.Core().V1().Pods().Informer().AddEventHandler(handler)
 	factory.Start(ctx.Done())
 	factory.WaitForCacheSync(ctx.Done())
 	if err := errors.Join(nodeErr, podErr, ctx.Err()); err != nil {
@@ -49,48 +60,44 @@ func track(ctx context.Context, client kubernetes.Interface) (*tracker, error) {
 	return t, nil
 }
 
-func (t *tracker) handler(population *int) cache.ResourceEventHandler {
-	see := func(object any, change int) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		*population += change
-		t.now.lastChange = time.Now()
-		if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
-			object = missed.Obj
-		}
-		switch o := object.(type) {
-		case *corev1.Node:
-			if o.Spec.Unschedulable && !t.cordoned.Has(o.Name) {
-				t.cordoned.Insert(o.Name)
-				t.now.lastCordon = t.now.lastChange
-			}
-		case *corev1.Pod:
-			if o.Status.Phase == corev1.PodRunning {
-				t.running.Insert(o.Name)
-			}
-			if (o.DeletionTimestamp != nil || change < 0) && !t.evicted.Has(o.Name) {
-				t.evicted.Insert(o.Name)
-				t.now.lastEviction = t.now.lastChange
-			}
+func (t *tracker) see(object any, deleted bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lastChange = time.Now()
+	note := func(s state, name string, holds bool) {
+		if key := (sighting{s, name}); holds && t.first[key].IsZero() {
+			t.first[key] = t.lastChange
 		}
 	}
-	return cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { see(object, 1) },
-		UpdateFunc: func(_, object any) { see(object, 0) },
-		DeleteFunc: func(object any) { see(object, -1) },
+	if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
+		object = missed.Obj
+	}
+	switch o := object.(type) {
+	case *corev1.Node:
+		note(unschedulable, o.Name, o.Spec.Unschedulable)
+	case *corev1.Pod:
+		note(running, o.Name, o.Status.Phase == corev1.PodRunning)
+		note(terminating, o.Name, o.DeletionTimestamp != nil || deleted)
+		note(gone, o.Name, deleted)
 	}
 }
 
-func (t *tracker) reset() {
+// times returns when each of the objects that have come to a state did.
+func (t *tracker) times(s state, names []string) (times []time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.running, t.cordoned, t.evicted = sets.New[string](), sets.New[string](), sets.New[string]()
+	for _, name := range names {
+		if at, ok := t.first[sighting{s, name}]; ok {
+			times = append(times, at)
+		}
+	}
+	return times
 }
 
-func (t *tracker) counts() counts {
+func (t *tracker) all(s state, names []string) bool { return len(t.times(s, names)) == len(names) }
+
+func (t *tracker) atRest() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c := t.now
-	c.running, c.cordoned, c.evicted = t.running.Len(), t.cordoned.Len(), t.evicted.Len()
-	return c
+	return time.Since(t.lastChange) >= quiet
 }

@@ -3,116 +3,129 @@ package bench
 import (
 	"context"
 	"fmt"
-	"math"
+	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/vacate/vacate/internal/sandbox/world"
+	"github.com/vacate/vacate/internal/sandbox/awssim"
+	"github.com/vacate/vacate/internal/sandbox/kubelet"
 )
 
-const (
-	// never stands for a time that the trial did not last long enough to see.
-	never = time.Duration(math.MaxInt64)
-	// quiet is how long no node or pod must have changed before a trial starts.
-	quiet        = 250 * time.Millisecond
-	setupTimeout = 5 * time.Minute
-)
-
-// target is a node to drain.
-type target struct {
-	node, instance string
-	pods           []string
+// A measure is what came of one strike.
+type measure struct {
+	cordoned, evicted, stopped, answered tally
+	load
+	redelivered int
+	bystander   time.Duration
 }
 
-// timing is how long it took from the notices until all nodes were cordoned, and all their pods evicted.
-type timing struct{ cordoned, evicted time.Duration }
+// A tally holds when, after the strike, each of some things came about. It lacks those that did not in time.
+type tally struct {
+	times []time.Duration // in order
+	of    int
+}
 
-func (t timing) finished() bool { return t.cordoned != never && t.evicted != never }
+func (t tally) complete() bool { return len(t.times) == t.of }
 
-// trial times the drain of fresh nodes in an otherwise empty cluster.
-func (b *bench) trial(ctx context.Context, s session, nodes int) (timing, error) {
-	pods := nodes * podsPerNode
-	if err := b.sweep(ctx); err != nil {
-		return timing{}, fmt.Errorf("emptying the cluster: %w", err)
-	}
-	targets, err := b.provision(ctx, nodes)
+// trial gives a contender a cluster of its own, and strikes once, or once for each single notice.
+func (r *Report) trial(ctx context.Context, s scenario, c contender) (measures []measure, err error) {
+	a, err := r.newArena(ctx)
 	if err != nil {
-		return timing{}, fmt.Errorf("filling the cluster: %w", err)
-	}
-	start := time.Now()
-	if err := s.strike(ctx, targets); err != nil {
-		return timing{}, err
-	}
-	// The tracker notes the times as they come, so waiting on for the stragglers costs no accuracy.
-	err = b.await(ctx, b.Timeout-time.Since(start), func(c counts) (bool, error) {
-		busy, err := s.busy()
-		return !busy && c.cordoned == nodes && c.pods == 0, err
-	})
-	if ctx.Err() != nil || (err != nil && !wait.Interrupted(err)) {
-		return timing{}, err
-	}
-	t, c := timing{never, never}, b.tracker.counts()
-	if c.cordoned == nodes {
-		t.cordoned = c.lastCordon.Sub(start)
-	}
-	if c.evicted == pods {
-		t.evicted = c.lastEviction.Sub(start)
-	}
-	return t, nil
-}
-
-func (b *bench) sweep(ctx context.Context) error {
-	core, now := b.world.Client.CoreV1(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
-	if err := core.Pods(metav1.NamespaceDefault).DeleteCollection(ctx, now, metav1.ListOptions{}); err != nil {
-		return err
-	}
-	if err := core.Nodes().DeleteCollection(ctx, now, metav1.ListOptions{}); err != nil {
-		return err
-	}
-	defer b.tracker.reset()
-	return b.await(ctx, setupTimeout, func(c counts) (bool, error) { return c.nodes+c.pods == 0, nil })
-}
-
-// provision returns once every pod runs and the cluster has gone quiet.
-func (b *bench) provision(ctx context.Context, nodes int) ([]target, error) {
-	targets := make([]target, nodes)
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for i := range targets {
-		group.Go(func() (err error) {
-			targets[i], err = b.addTarget(groupCtx)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return targets, b.await(ctx, setupTimeout, func(c counts) (bool, error) {
-		return c.running == nodes*podsPerNode && time.Since(c.lastChange) >= quiet, nil
-	})
-}
-
-func (b *bench) addTarget(ctx context.Context) (target, error) {
-	in, err := b.world.AddNode(ctx, world.Node{})
+	defer a.close()
+	nodes := s.nodes
+	if nodes == 1 {
+		nodes = r.opts.Singles
+	}
+	targets, err := a.provision(ctx, s, nodes)
 	if err != nil {
-		return target{}, err
+		return nil, err
 	}
-	t := target{node: in.PrivateDNSName, instance: in.ID}
-	for i := range podsPerNode {
-		pod := world.Pod{Name: fmt.Sprintf("%s-%d", in.ID, i), App: "bench", Node: t.node, StopTime: b.StopTime}.Manifest()
-		if _, err := b.world.Client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
-			return target{}, err
+	running, err := c.start(a)
+	if err != nil {
+		return nil, err
+	}
+	defer running.stop()
+	if err := a.warmUp(ctx, running, r.opts.Limit); err != nil {
+		return nil, err
+	}
+	for struck := range slices.Chunk(targets, s.nodes) {
+		m, err := a.strike(ctx, running, s, struck, r.opts.Limit)
+		if err != nil {
+			return nil, err
 		}
-		t.pods = append(t.pods, pod.Name)
+		measures = append(measures, m)
 	}
-	return t, nil
+	return measures, nil
 }
 
-func (b *bench) await(ctx context.Context, limit time.Duration, done func(counts) (bool, error)) error {
-	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, limit, true, func(context.Context) (bool, error) {
-		return done(b.tracker.counts())
-	})
+// warmUp has a node drained, which is the one sign of readiness that every handler gives.
+func (a *arena) warmUp(ctx context.Context, c session, limit time.Duration) error {
+	targets, err := a.provision(ctx, scenario{}, 1)
+	if err != nil {
+		return err
+	}
+	m, err := a.strike(ctx, c, scenario{}, targets, limit)
+	if err == nil && !m.evicted.complete() {
+		err = fmt.Errorf("it did not drain the warm-up node within %s; try it by hand with `sandbox up`", limit)
+	}
+	return err
+}
+
+func (a *arena) strike(ctx context.Context, c session, s scenario, targets []target, limit time.Duration) (m measure, err error) {
+	var nodes, hooked []string
+	for _, t := range targets {
+		if nodes = append(nodes, t.node); s.hooks {
+			hooked = append(hooked, t.instance)
+		}
+	}
+	pods, sent := pods(targets), len(a.Queue.Messages())
+	slowest := a.standBy(ctx)
+	start := time.Now()
+	if err = c.strike(ctx, s, targets); err == nil {
+		// The times are noted as they come, so waiting on for the stragglers costs no accuracy.
+		err = await(ctx, limit-time.Since(start), func() (bool, error) {
+			return a.tracker.atRest() && a.tracker.all(gone, pods) && len(a.answers(hooked)) == len(hooked) &&
+				(!s.blocked || time.Since(start) > blockedFor), c.died()
+		})
+	}
+	if m.bystander = slowest(); ctx.Err() != nil || (err != nil && !wait.Interrupted(err)) {
+		return m, err
+	}
+
+	count := func(times []time.Time, of int) tally {
+		t := tally{of: of}
+		for _, at := range times {
+			if d := at.Sub(start); d > 0 && d <= limit {
+				t.times = append(t.times, d)
+			}
+		}
+		slices.Sort(t.times)
+		return t
+	}
+	var stops []time.Time
+	for _, fate := range a.Kubelet.Fates() {
+		if fate.Outcome == kubelet.Clean {
+			stops = append(stops, fate.Stopped)
+		}
+	}
+	m.cordoned, m.evicted = count(a.tracker.times(unschedulable, nodes), len(nodes)), count(a.tracker.times(terminating, pods), len(pods))
+	m.stopped, m.answered = count(stops, len(pods)), count(a.answers(hooked), len(hooked))
+	for _, message := range a.Queue.Messages()[sent:] {
+		m.redelivered += min(1, max(0, message.Receives-1))
+	}
+	requests, err := a.ControlPlane.Requests(start)
+	m.load = loadOf(requests, len(nodes))
+	return m, err
+}
+
+func (a *arena) answers(instances []string) (times []time.Time) {
+	for _, id := range instances {
+		if action := a.AWS.Action(id, hook); action.Outcome == awssim.Completed {
+			times = append(times, action.Ended)
+		}
+	}
+	return times
 }

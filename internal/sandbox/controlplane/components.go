@@ -54,11 +54,15 @@ func (c *ControlPlane) startEtcd(ctx context.Context) error {
 }
 
 // StartAPIServer brings the API server back after StopAPIServer, at the same address, and waits until it is ready.
-func (c *ControlPlane) StartAPIServer(ctx context.Context) (err error) {
+func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if c.apiServer == nil {
-		c.apiServer, err = c.run(c.asset("kube-apiserver"),
+		audit, err := c.auditFlags()
+		if err != nil {
+			return err
+		}
+		c.apiServer, err = c.run(c.asset("kube-apiserver"), append(audit,
 			"--etcd-servers="+c.etcdURL(),
 			"--bind-address=127.0.0.1",
 			"--secure-port="+strconv.Itoa(c.apiPort),
@@ -76,7 +80,7 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) (err error) {
 			// The first refuses pods until their namespace has its default account. The second adds
 			// a taint that only the node lifecycle controller removes.
 			"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
-		)
+		)...)
 		if err != nil {
 			return err
 		}

@@ -24,6 +24,7 @@ type Options struct {
 	Dir    string // for data, keys and logs; if empty, a temporary one that Stop removes
 	Etcd   string // path of an etcd to use instead of the one in Assets
 	Bare   bool   // no controller manager and no scheduler
+	Audit  string // a user whose requests are logged, for Requests
 }
 
 // ControlPlane is a running control plane. Its start and stop methods must not be called concurrently.

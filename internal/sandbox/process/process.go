@@ -58,6 +58,9 @@ func Start(c Command) (*Process, error) {
 	return p, nil
 }
 
+// ID is the child's process id.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
+
 // Done is closed when the child has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 

@@ -77,7 +77,7 @@ func (w *World) startCluster(ctx context.Context) (kube *rest.Config, err error)
 		return &rest.Config{Host: host}, err
 	}
 	w.ControlPlane, err = controlplane.Start(ctx, controlplane.Options{
-		Assets: w.opts.Assets, Etcd: w.opts.Etcd, Bare: w.opts.Bare, Dir: w.File("control-plane"),
+		Assets: w.opts.Assets, Etcd: w.opts.Etcd, Bare: w.opts.Bare, Audit: w.opts.Audit, Dir: w.File("control-plane"),
 	})
 	if err != nil {
 		return nil, err

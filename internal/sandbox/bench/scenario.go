@@ -1,0 +1,67 @@
+package bench
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	podsPerNode = 10
+	slowStop    = 20 * time.Second
+	foreign     = 10_000
+	// blockedFor is how long retries are watched. They have reached their steady pace by then.
+	blockedFor = 20 * time.Second
+)
+
+// A scenario is one case of the benchmark: a Spot notice for each of some nodes, all at once.
+type scenario struct {
+	name  string
+	nodes int
+	// stop is how long a pod takes to stop.
+	stop time.Duration
+	// hooks gives each node a terminate hook too, and blocked a further pod that its PDB holds.
+	hooks, blocked bool
+	// foreign is how many messages about other instances come first.
+	foreign int
+	// repeated scenarios are judged by a ratio, and so are run several times.
+	repeated bool
+	rows     []row
+}
+
+// A row is one line of the table.
+type row struct {
+	title string
+	value func(measure) figure
+}
+
+func cordoned(m measure) figure { return m.cordoned.figure() }
+func evicted(m measure) figure  { return m.evicted.figure() }
+
+func scenarios(sizes []int) []scenario {
+	speed := []row{{"cordoned", cordoned}, {"pods evicted", evicted}}
+	stopped := row{"pods stopped", func(m measure) figure { return m.stopped.figure() }}
+	answered := row{"hooks answered", func(m measure) figure { return m.answered.figure() }}
+	twice := row{"messages delivered twice", func(m measure) figure { return count(m.redelivered) }}
+	retries := row{"most retries in a second", func(m measure) figure { return count(m.retries) }}
+	cost := row{"requests a node, beyond one a pod", func(m measure) figure { return figure{rank: m.extra, text: fmt.Sprintf("%.1f", m.extra)} }}
+	manners := []row{
+		cost,
+		{"events written before the last eviction", func(m measure) figure { return count(m.earlyEvents) }},
+		{"longest gap between Lease renewals", func(m measure) figure { return span(m.leaseGap) }},
+		{"another client's slowest request", func(m measure) figure { return span(m.bystander) }},
+	}
+
+	all := []scenario{{name: "1 notice", nodes: 1, repeated: true, rows: speed}}
+	each := func(sizes []int, what string, s scenario) {
+		for _, s.nodes = range sizes {
+			s.name = fmt.Sprint(s.nodes, " notices", what)
+			all = append(all, s)
+		}
+	}
+	each(sizes, "", scenario{repeated: true, rows: append(speed, manners...)})
+	each(sizes[:1], ", a blocked pod each", scenario{blocked: true, repeated: true, rows: []row{{"other pods evicted", evicted}, retries}})
+	each(sizes, ", 20 s pods", scenario{stop: slowStop, rows: []row{stopped, twice}})
+	each(sizes, ", 20 s pods, hooks", scenario{stop: slowStop, hooks: true, rows: []row{stopped, answered, twice, cost}})
+	each(sizes[:1], " behind 10,000 foreign", scenario{stop: slowStop, foreign: foreign, rows: []row{{"cordoned", cordoned}, stopped}})
+	return all
+}
