@@ -15,6 +15,8 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/smithy-go/logging"
+
+	"github.com/vacate/vacate/internal/clock"
 )
 
 // CallTimeout bounds every AWS call other than a long poll.
@@ -38,17 +40,25 @@ func Load(ctx context.Context, a Access) (aws.Config, error) {
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 			t.MaxIdleConnsPerHost = 64
 		})),
-		// Callers retry at a pace that suits their deadlines, so the SDK only smooths over a dropped connection.
-		config.WithRetryer(func() aws.Retryer {
-			return retry.NewStandard(func(o *retry.StandardOptions) {
-				o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 2, 200*time.Millisecond, ratelimit.None
-			})
-		}),
+		// By default they are renewed only once they have expired, by a clock that may be slow.
+		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute }),
 	)
 	if err != nil {
 		return cfg, fmt.Errorf("reading the AWS configuration: %w", err)
 	}
 	return cfg, nil
+}
+
+// ForDeadlines returns a configuration whose calls set a clock and are barely retried: callers retry at a pace that
+// suits their deadlines, so the SDK only smooths over a dropped connection.
+func ForDeadlines(cfg aws.Config, theirs *clock.Clock) aws.Config {
+	cfg.HTTPClient = theirs.Follow(cfg.HTTPClient.Do)
+	cfg.Retryer = func() aws.Retryer {
+		return retry.NewStandard(func(o *retry.StandardOptions) {
+			o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 2, 200*time.Millisecond, ratelimit.None
+		})
+	}
+	return cfg
 }
 
 // Verify checks that a configuration has a region and credentials.

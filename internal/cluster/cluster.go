@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/vacate/vacate/internal/clock"
 	"github.com/vacate/vacate/internal/health"
 	"github.com/vacate/vacate/internal/policy"
 )
@@ -44,6 +46,8 @@ type Options struct {
 	Self Self
 	// OwnNodeOnly is for an agent, which sees no other Node.
 	OwnNodeOnly bool
+	// Clock is AWS's, which the policy keeps.
+	Clock *clock.Clock
 	Requests
 }
 
@@ -60,7 +64,9 @@ type Cluster struct {
 	// Nodes is empty until it is run.
 	Nodes *Index
 
-	host    string
+	host string
+	// clock is the apiserver's, which a pod's times are from.
+	clock   *clock.Clock
 	options Options
 	core    corev1.CoreV1Interface
 	budgets policyv1.PolicyV1Interface
@@ -95,11 +101,13 @@ func New(cfg *rest.Config, o Options, board *health.Board) (*Cluster, error) {
 	cfg.WarningHandler = rest.NoWarnings{}
 	// The gate bounds the requests in flight, and the apiserver's own fairness does the rest.
 	cfg.QPS = -1
+	theirs := &clock.Clock{}
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return theirs.Follow(next.RoundTrip) })
 	client, err := rest.HTTPClientFor(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster at %s: %w", cfg.Host, err)
 	}
-	c := &Cluster{host: cfg.Host, options: o, gate: newGate(inFlight), pacer: newGate(1), limiter: rate.NewLimiter(rate.Limit(o.QPS), o.Burst)}
+	c := &Cluster{host: cfg.Host, clock: theirs, options: o, gate: newGate(inFlight), pacer: newGate(1), limiter: rate.NewLimiter(rate.Limit(o.QPS), o.Burst)}
 	var errs [4]error
 	c.core, errs[0] = corev1.NewForConfigAndClient(cfg, client)
 	c.budgets, errs[1] = policyv1.NewForConfigAndClient(cfg, client)

@@ -21,6 +21,8 @@ type class int
 
 const (
 	cordoning class = iota
+	// recording goes before evictions, or its message would come again in the meantime.
+	recording
 	reading
 	moving
 	noting

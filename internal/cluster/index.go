@@ -1,20 +1,14 @@
 package cluster
 
 import (
-	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/watch"
 	typed "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/vacate/vacate/internal/health"
 	"github.com/vacate/vacate/internal/policy"
@@ -34,15 +28,17 @@ type Index struct {
 	// only is the name of an agent's Node.
 	only string
 
-	mu         sync.Mutex
-	current    bool
-	byUID      map[string]*policy.Node
-	byInstance map[string][]string
-	recorded   map[string]*policy.Node
-	departed   map[*policy.Node]time.Time
+	mu sync.Mutex
+	// current says that the Nodes have been listed and that no request for them has failed since.
+	// listing says that they are being listed again.
+	current, listing bool
+	byUID            map[string]*policy.Node
+	byInstance       map[string][]string
+	recorded         map[string]*policy.Node
+	departed         map[*policy.Node]time.Time
 	// pretended holds, by UID, the last write of a dry run.
-	pretended        map[string]policy.Node
-	arrived, changed signal
+	pretended                 map[string]policy.Node
+	arrived, changed, settled signal
 }
 
 // A signal is closed and replaced each time that something happens.
@@ -59,69 +55,7 @@ func newIndex(client typed.NodeInterface, board *health.Board) *Index {
 		client: client, board: board,
 		byUID: map[string]*policy.Node{}, byInstance: map[string][]string{}, recorded: map[string]*policy.Node{},
 		departed: map[*policy.Node]time.Time{}, pretended: map[string]policy.Node{},
-		arrived: make(signal), changed: make(signal),
-	}
-}
-
-// Run keeps the index current until ctx ends.
-func (x *Index) Run(ctx context.Context) {
-	selector := ""
-	if x.only != "" {
-		selector = named(x.only)
-	}
-	mirror[*corev1.Node]{
-		replace: x.replace,
-		put:     func(n *corev1.Node) { x.put(n, watched) },
-		remove:  func(n *corev1.Node) { x.remove(string(n.UID)) },
-	}.run(ctx, &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-			// A list from a lagging apiserver's cache could make one of our instances look foreign.
-			o.ResourceVersion, o.FieldSelector = "", selector
-			list, err := x.client.List(ctx, o)
-			if err != nil {
-				x.setCurrent(fmt.Errorf("listing Nodes: %w", err))
-			}
-			return list, err
-		},
-		// The reflector watches only once a list is in the index.
-		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-			if o.FieldSelector = selector; x.only != "" {
-				// Thousands of idle agents should not each renew a watch every few minutes.
-				o.TimeoutSeconds = new(int64(30 * 24 * 3600))
-			}
-			w, err := x.client.Watch(ctx, o)
-			if err != nil {
-				x.setCurrent(fmt.Errorf("watching Nodes: %w", err))
-			} else {
-				x.setCurrent(nil)
-			}
-			return w, err
-		},
-	})
-}
-
-func (x *Index) setCurrent(err error) {
-	x.board.Report(dependency, err)
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.current = err == nil
-	x.arrived.fire()
-}
-
-// WaitCurrent waits until the index has every Node and is following changes. It reports false if ctx ends first.
-func (x *Index) WaitCurrent(ctx context.Context) bool {
-	for {
-		x.mu.Lock()
-		current, arrived := x.current, x.arrived
-		x.mu.Unlock()
-		if current {
-			return true
-		}
-		select {
-		case <-arrived:
-		case <-ctx.Done():
-			return false
-		}
+		arrived: make(signal), changed: make(signal), settled: make(signal),
 	}
 }
 
@@ -138,6 +72,14 @@ func (x *Index) OfInstance(id string) (nodes []policy.Node, arrived <-chan struc
 		nodes = append(nodes, *x.byUID[uid])
 	}
 	return nodes, x.arrived
+}
+
+// has reports whether a state of a Node is the latest that is known.
+func (x *Index) has(node policy.Node) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	latest := x.byUID[node.UID]
+	return latest != nil && latest.Version == node.Version
 }
 
 // Recorded returns the Nodes that have a record or have just gone, the number of all Nodes, and a channel that is closed when

@@ -67,8 +67,14 @@ func (c *Cluster) Write(ctx context.Context, change *policy.Change) error {
 	t := turn{class: noting}
 	if change.To.Cordoned != change.From.Cordoned || !change.Urgency.IsZero() {
 		t = turn{cordoning, change.Urgency}
+	} else if change.Awaited {
+		t.class = recording
 	}
 	err = c.request(ctx, t, func(ctx context.Context) error {
+		// In a storm, another write has often come first by now.
+		if !c.Nodes.has(change.From) {
+			return ErrStale
+		}
 		node, err := c.core.Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "vacate"})
 		stale := apierrors.IsConflict(err)
 		if stale {

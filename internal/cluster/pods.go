@@ -70,7 +70,7 @@ func (c *Cluster) listPods(ctx context.Context, node string, o metav1.ListOption
 
 // recount reads through the apiserver's cache.
 func (c *Cluster) recount(ctx context.Context, node string) policy.Result {
-	r := policy.Result{Outcome: policy.Done, Sent: time.Now()}
+	r := policy.Result{Outcome: policy.Done, Sent: c.options.Clock.Now()}
 	list, err := c.listPods(ctx, node, metav1.ListOptions{})
 	if err != nil {
 		return policy.Result{Outcome: policy.Failed, Detail: err.Error(), Sent: r.Sent}
@@ -86,11 +86,12 @@ func boundTo(node string) string { return fields.OneTermEqualSelector("spec.node
 func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
 	owner := metav1.GetControllerOf(p)
 	_, mirrored := p.Annotations[corev1.MirrorPodAnnotationKey]
+	skew := c.options.Clock.Ahead() - c.clock.Ahead()
 	daemon := owner != nil && owner.Kind == "DaemonSet"
 	pod := policy.Pod{
 		Pod:          fact.Pod{Namespace: p.Namespace, Name: p.Name, UID: string(p.UID)},
 		Labels:       p.Labels,
-		Created:      p.CreationTimestamp.Time,
+		Created:      p.CreationTimestamp.Add(skew),
 		Grace:        seconds(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)),
 		Resident:     mirrored || daemon,
 		DaemonSet:    daemon,
@@ -101,7 +102,7 @@ func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
 		DoNotDisrupt: p.Annotations[policy.DoNotDisruptAnnotation],
 	}
 	if p.DeletionTimestamp != nil {
-		pod.KillAt = p.DeletionTimestamp.Time
+		pod.KillAt = p.DeletionTimestamp.Add(skew)
 		pod.Signalled = pod.KillAt.Add(-seconds(ptr.Deref(p.DeletionGracePeriodSeconds, 0)))
 	}
 	switch {

@@ -22,13 +22,18 @@ func (c *Cluster) Do(ctx context.Context, node string, step policy.Step) policy.
 	}
 	var sent time.Time
 	err := c.request(ctx, turn{moving, step.Urgency}, func(ctx context.Context) error {
-		sent = time.Now()
+		sent = c.options.Clock.Now()
 		// By itself client-go would obey Retry-After ten times, and a stale budget would cost 100 s.
 		return c.removal(step, sent).Namespace(step.Pod.Namespace).Resource("pods").Name(step.Pod.Name).
 			MaxRetries(0).Do(ctx).Error()
 	})
 	r := c.judge(ctx, step.Pod, err)
-	r.Sent = sent
+	if r.Sent = sent; r.Outcome == policy.Failed {
+		err = fmt.Errorf("removing pod %s: %w", step.Pod.Pod, err)
+	} else {
+		err = nil
+	}
+	c.Nodes.board.Report("kubernetes evictions", err)
 	return r
 }
 
@@ -57,6 +62,9 @@ func (c *Cluster) judge(ctx context.Context, pod policy.Pod, err error) policy.R
 	case budgeted:
 		// The message names the budget, and says whether it is used up or its status is stale.
 		return policy.Result{Outcome: policy.Refused, Detail: cause.Message}
+	// A webhook chooses its own status code.
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), strings.Contains(err.Error(), "denied the request"):
+		return policy.Result{Outcome: policy.Refused, Detail: err.Error()}
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err) && !strings.Contains(err.Error(), "poddisruptionbudget"):
 		return policy.Result{Outcome: policy.Moot}
 	case strings.Contains(err.Error(), "more than one PodDisruptionBudget"):

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/vacate/vacate/internal/policy"
 )
@@ -72,7 +71,7 @@ func (s *Shadow) WatchPods(ctx context.Context, node string, seen func([]policy.
 func (s *Shadow) Do(_ context.Context, node string, step policy.Step) policy.Result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := policy.Result{Outcome: policy.Done, Sent: time.Now()}
+	r := policy.Result{Outcome: policy.Done, Sent: s.cluster.options.Clock.Now()}
 	switch w := s.watches[node]; {
 	case w == nil:
 		r.Outcome = policy.Moot

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/record"
@@ -17,7 +16,7 @@ func (p *Parts) runAgent(ctx context.Context) error {
 	}
 	p.Log.Info("Started", "version", p.Version, "node", p.Self.Node, "metadata", p.Metadata.URL, "cluster", p.Kubernetes.Host)
 	defer p.Log.Info("Stopping")
-	source := imds.Open(ctx, p.Metadata, p.Board)
+	source := imds.Open(ctx, p.Metadata, p.Board, p.Clock)
 	p.Identity, p.AWS.Region = source.Identity, cmp.Or(p.AWS.Region, source.Identity().Region)
 	p.assemble()
 	p.Go(p.Cluster.Nodes.Run)
@@ -32,12 +31,12 @@ func (p *Parts) runAgent(ctx context.Context) error {
 	}
 	// This comes before the first poll, which would take the other handler's cordon for a stranger's.
 	if p.Inherit != nil {
-		if n, ok := p.Inherit(own(), time.Now().UTC()); ok && own().Record.Find(n.ID) == nil {
+		if n, ok := p.Inherit(own(), p.Clock.Now()); ok && own().Record.Find(n.ID) == nil {
 			p.intake.Take(ctx, n)
 		}
 	}
 	p.Go(func(ctx context.Context) { source.Run(ctx, p.intake, func() record.Record { return own().Record }) })
 	p.Go(func(ctx context.Context) { p.intake.NameOwnHooks(ctx, p.Log) })
-	p.drain(ctx)
+	p.drain(ctx, unopposed)
 	return nil
 }

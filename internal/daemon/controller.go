@@ -27,7 +27,7 @@ func (p *Parts) runController(ctx context.Context) error {
 	if p.DryRun {
 		p.Log.Warn("Dry run: nothing is changed and no message is deleted. Receiving still hides messages from other " +
 			"readers, so beside a live handler this needs a queue of its own")
-		p.drain(ctx)
+		p.drain(ctx, unopposed)
 		return nil
 	}
 	// A replica that cannot see the Nodes must not keep the Lease from one that can.
@@ -35,7 +35,7 @@ func (p *Parts) runController(ctx context.Context) error {
 		return nil
 	}
 	election := &leader.Election{
-		Leases: p.Cluster.Leases(), Namespace: p.Self.Namespace, Node: p.Self.Node, Log: p.Log,
+		Leases: p.Cluster.Leases(), Namespace: p.Self.Namespace, Node: p.Self.Node, Log: p.Log, Board: p.Board,
 		Name: cmp.Or(p.Self.Pod, "vacate") + "_" + rand.Text()[:8],
 		Doomed: func(name string) bool {
 			return slices.ContainsFunc(p.recorded(), func(n *policy.Node) bool { return n.Name == name && n.Doomed() })

@@ -3,14 +3,17 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 
+	"github.com/vacate/vacate/internal/clock"
 	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/drain"
@@ -53,7 +56,9 @@ type Options struct {
 // Parts are those of a run.
 type Parts struct {
 	Options
-	Board    *health.Board
+	Board *health.Board
+	// Clock is AWS's.
+	Clock    *clock.Clock
 	Cluster  *cluster.Cluster
 	Reporter *report.Reporter
 	Account  *cloud.Account
@@ -66,6 +71,8 @@ type Parts struct {
 
 	intake *intake.Intake
 	drains *drain.Controller
+	// held is set during a term.
+	held atomic.Pointer[func() bool]
 }
 
 // Run handles notices until ctx ends. It returns an error only if it cannot start.
@@ -77,14 +84,16 @@ func Run(ctx context.Context, o Options) (err error) {
 
 	p := &Parts{Options: o, Board: health.NewBoard(o.Log), Identity: func() imds.Identity { return imds.Identity{} }}
 	p.Go = func(f func(context.Context)) { running.Go(func() { f(ctx) }) }
+	p.Clock = &clock.Clock{Moved: p.reportSkew}
+	p.AWS = cloud.ForDeadlines(o.AWS, p.Clock)
 	agent := o.Policy.Role != policy.Controller
-	if p.Cluster, err = cluster.New(o.Kubernetes, cluster.Options{Self: o.Self, OwnNodeOnly: agent, Requests: o.Requests}, p.Board); err != nil {
+	if p.Cluster, err = cluster.New(o.Kubernetes, cluster.Options{Self: o.Self, OwnNodeOnly: agent, Requests: o.Requests, Clock: p.Clock}, p.Board); err != nil {
 		return err
 	}
 	if err := p.Cluster.Check(ctx, Permissions(o)); err != nil {
 		return err
 	}
-	metrics := report.NewMetrics(o.Version, report.Gauges{Recorded: p.recorded, Dependencies: p.Board.Up})
+	metrics := report.NewMetrics(o.Version, report.Gauges{Recorded: p.recorded, Leading: p.leading, Dependencies: p.Board.Up})
 	p.Reporter = &report.Reporter{Log: o.Log, Metrics: metrics, DryRun: o.DryRun}
 	if err := o.Servers.start(ctx, &running, p.Board, metrics); err != nil {
 		return err
@@ -114,8 +123,8 @@ func (p *Parts) assemble() {
 		p.Go(p.Reporter.Events.Run)
 	}
 	nodes := p.Cluster.Nodes
-	p.intake = &intake.Intake{Nodes: nodes, Actor: actor, Account: p.Account, Hooks: hooks, Settings: p.Policy, Report: p.Reporter.Node}
-	p.drains = &drain.Controller{Nodes: nodes, Actor: actor, Account: p.Account, Hooks: hooks, Settings: p.Policy, Report: p.Reporter.Node}
+	p.intake = &intake.Intake{Nodes: nodes, Actor: actor, Account: p.Account, Hooks: hooks, Settings: p.Policy, Clock: p.Clock, Report: p.Reporter.Node}
+	p.drains = &drain.Controller{Nodes: nodes, Actor: actor, Account: p.Account, Hooks: hooks, Settings: p.Policy, Clock: p.Clock, Report: p.Reporter.Node}
 
 	for _, warning := range p.Warnings {
 		p.Log.Warn(warning)
@@ -137,8 +146,24 @@ func (p *Parts) recorded() []*policy.Node {
 	return nodes
 }
 
-func (p *Parts) drain(ctx context.Context) {
-	p.Reporter.Metrics.Leader.Set(1)
-	defer p.Reporter.Metrics.Leader.Set(0)
-	p.drains.Run(ctx)
+func (p *Parts) drain(ctx context.Context, held func() bool) {
+	p.held.Store(&held)
+	defer p.held.Store(nil)
+	p.drains.Run(ctx, held)
+}
+
+// unopposed stands in for the Lease where there is no election.
+func unopposed() bool { return true }
+
+func (p *Parts) leading() bool {
+	held := p.held.Load()
+	return held != nil && (*held)()
+}
+
+func (p *Parts) reportSkew(ahead time.Duration) {
+	var err error
+	if ahead.Abs() > 5*time.Second {
+		err = fmt.Errorf("this machine's clock is about %s off AWS's; vacate goes by AWS's, but check the time service", ahead.Abs().Round(time.Second))
+	}
+	p.Board.Report("clock", err)
 }

@@ -28,11 +28,11 @@ func TestARestartLosesNoDeadline(t *testing.T) {
 	play(t, func(s *stage) {
 		id := s.addNode("a", world.Pod{Name: "db"})
 		s.block("db")
-		stop := s.start()
+		first := s.start()
 		sent := time.Now().Truncate(second)
 		s.spot(id)
 		s.wait(10 * second)
-		stop()
+		first.stop()
 		// Nor does it depend on the queue.
 		s.AWS.SetFault(awssim.SQS, awssim.Fault{Failure: awssim.Down})
 		s.start()

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"log/slog"
 	"net/http"
 	"os"
 	"os/signal"
@@ -20,24 +19,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/client-go/rest"
 
 	"github.com/vacate/vacate/internal/cli"
-	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/daemon"
-	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/sandbox/awssim"
 	"github.com/vacate/vacate/internal/sandbox/inproc"
 	"github.com/vacate/vacate/internal/sandbox/kubelet"
 	"github.com/vacate/vacate/internal/sandbox/world"
 	"github.com/vacate/vacate/internal/settings"
-	"github.com/vacate/vacate/internal/source/queue"
 )
 
 const (
-	second  = time.Second
-	minute  = time.Minute
-	ourHook = "vacate-terminate"
+	second   = time.Second
+	minute   = time.Minute
+	ourHook  = "vacate-terminate"
+	logLimit = 100_000
 	// asVacate makes the test binary be vacate.
 	asVacate = "TEST_AS_VACATE"
 )
@@ -70,8 +66,14 @@ type fault func(http.ResponseWriter, *http.Request) (answered bool)
 
 func play(t *testing.T, scene func(*stage)) {
 	t.Parallel()
+	playIn(t, world.Options{}, scene)
+}
+
+func playIn(t *testing.T, o world.Options, scene func(*stage)) {
 	synctest.Test(t, func(t *testing.T) {
-		w, err := world.StartInProcess(t.Context(), world.Options{})
+		// Virtual time begins with the year 2000, and no notice may be older than that.
+		time.Sleep(24 * time.Hour)
+		w, err := world.StartInProcess(t.Context(), o)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -81,7 +83,7 @@ func play(t *testing.T, scene func(*stage)) {
 			// Let timers that outlive their contexts run out.
 			time.Sleep(minute)
 			if t.Failed() {
-				t.Logf("vacate's log:\n%.6000s", s.log.String())
+				t.Logf("vacate's log:\n%.*s", logLimit, s.log.String())
 			}
 		})
 		w.AWS.AddGroup(awssim.Group{Name: "workers", Hooks: []awssim.Hook{{Name: ourHook, HeartbeatTimeout: minute}}})
@@ -125,33 +127,13 @@ lines:
 	return n
 }
 
-// start runs a replica and gives it time to settle. The function that it returns stops the replica.
-func (s *stage) start(edits ...func(*daemon.Options)) (stop func()) {
-	o := daemon.Options{
-		Kubernetes: &rest.Config{Host: s.Config().Host, Transport: inproc.Transport(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if f := *s.fault.Load(); f == nil || !f(w, r) {
-				s.Memory.ServeHTTP(w, r)
-			}
-		}))},
-		AWS: s.AWSConfig(), Self: cluster.Self{Namespace: "kube-system"},
-		Queue: queue.Address{Name: "sandbox", URL: s.Queue.URL()}, Visibility: 20 * second,
-		Policy: policy.Defaults(), Events: true, Log: slog.New(slog.NewTextHandler(s, nil)),
-	}
-	o.Policy.Cluster = world.ClusterName
-	for _, edit := range edits {
-		edit(&o)
-	}
-	ctx, cancel := context.WithCancel(s.t.Context())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := daemon.Run(ctx, o); err != nil || ctx.Err() == nil {
-			s.t.Errorf("vacate ended by itself: %v", err)
-		}
-	})
-	stop = func() { cancel(); running.Wait() }
-	s.t.Cleanup(stop)
+// start runs a replica and gives it time to settle.
+func (s *stage) start(edits ...func(*daemon.Options)) *replica {
+	r := s.newReplica(edits...)
+	r.run()
 	s.wait(2 * second)
-	return stop
+	s.must(r.err())
+	return r
 }
 
 // given makes the options from flags and variables, as the command does.

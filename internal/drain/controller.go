@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vacate/vacate/internal/clock"
 	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/fact"
@@ -19,6 +20,7 @@ type Controller struct {
 	Account  *cloud.Account
 	Hooks    cloud.Hooks
 	Settings policy.Settings
+	Clock    *clock.Clock
 	Report   func(policy.Node, ...fact.Fact)
 }
 
@@ -34,8 +36,9 @@ type handle struct {
 	stop  context.CancelFunc
 }
 
-// Run drains until ctx ends. All that a later Run needs is on the Nodes.
-func (c *Controller) Run(ctx context.Context) {
+// Run drains until ctx ends, and changes nothing while leading reports false. All that a later Run needs is on the Nodes.
+func (c *Controller) Run(ctx context.Context, leading func() bool) {
+	retries := make(turns, retryTurns)
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	handles := map[string]*handle{}
@@ -43,7 +46,7 @@ func (c *Controller) Run(ctx context.Context) {
 	for {
 		nodes, total, changed := c.Nodes.Recorded()
 		var again time.Time
-		granted, again = policy.Grant(nodes, total, granted, c.Settings, time.Now())
+		granted, again = policy.Grant(nodes, total, granted, c.Settings, c.Clock.Now())
 		working = policy.Working(nodes, working, c.Settings)
 
 		kept := make(map[string]*handle, len(nodes))
@@ -54,7 +57,7 @@ func (c *Controller) Run(ctx context.Context) {
 				h = &handle{last: v, views: newMailbox[view](), stop: stop}
 				workers.Go(func() {
 					defer stop()
-					newWorker(c, v).run(alive, h.views)
+					newWorker(c, v, retries).run(alive, h.views, leading)
 				})
 			} else if h.last != v {
 				h.last = v
@@ -72,19 +75,11 @@ func (c *Controller) Run(ctx context.Context) {
 
 		select {
 		case <-changed:
-		case <-at(again):
+		case <-c.Clock.At(again):
 		case <-ctx.Done():
 			return
 		}
 	}
-}
-
-// at returns a channel that fires at t, or never if t is zero.
-func at(t time.Time) <-chan time.Time {
-	if t.IsZero() {
-		return nil
-	}
-	return time.After(time.Until(t))
 }
 
 // A mailbox holds only the latest value, so that its one sender never waits.

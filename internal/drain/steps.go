@@ -3,7 +3,6 @@ package drain
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/policy"
@@ -12,7 +11,7 @@ import (
 // do makes one call. The instance comes from the Node's provider ID and never from the step, and so never from the
 // record, which the Node's kubelet can edit.
 func (c *Controller) do(ctx context.Context, node policy.Node, step policy.Step) policy.Result {
-	r := policy.Result{Sent: time.Now().UTC()}
+	r := policy.Result{Sent: c.Clock.Now()}
 	hold := cloud.Hold{Group: step.Group, Hook: step.Hook, Instance: node.Instance}
 	var err error
 	switch step.Action {

@@ -22,6 +22,7 @@ type worker struct {
 	calls sync.WaitGroup
 
 	results chan result
+	retries turns
 	// pending counts the steps under way, other than those on pods.
 	pending int
 
@@ -46,26 +47,32 @@ type result struct {
 	ctx context.Context
 }
 
-func newWorker(c *Controller, v view) *worker {
-	w := &worker{Controller: c, results: make(chan result), written: make(chan error, 1)}
+func newWorker(c *Controller, v view, retries turns) *worker {
+	w := &worker{Controller: c, retries: retries, results: make(chan result), written: make(chan error, 1)}
 	w.state.Memory = policy.Memory{}
 	w.see(v)
 	return w
 }
 
-func (w *worker) run(ctx context.Context, views <-chan view) {
+func (w *worker) run(ctx context.Context, views <-chan view, leading func() bool) {
 	ctx, stop := context.WithCancel(ctx)
 	defer w.calls.Wait()
 	defer stop()
 	for {
 		w.state.Twins, _ = w.Nodes.OfInstance(w.state.Node.Instance)
 		w.state.Twins = slices.DeleteFunc(w.state.Twins, func(n policy.Node) bool { return n.UID == w.state.Node.UID })
-		plan := policy.Next(w.state, w.Settings, time.Now().UTC())
+		w.state.Fenced = !leading()
+		plan := policy.Next(w.state, w.Settings, w.Clock.Now())
 
 		w.watchPods(ctx, plan.Draining)
 		rewrite := w.write(ctx, plan.Change)
-		for _, step := range plan.Steps {
+		steps, retry := splitRetries(plan.Steps)
+		for _, step := range steps {
 			w.begin(ctx, step)
+		}
+		var turn turns
+		if retry != nil {
+			turn = w.retries
 		}
 		if w.state.Node.Gone && w.pending == 0 && plan.Again.IsZero() {
 			return
@@ -81,14 +88,20 @@ func (w *worker) run(ctx context.Context, views <-chan view) {
 					w.roster = append(w.roster, pod.Name)
 				}
 			}
+		case turn <- struct{}{}:
+			if leading() {
+				w.begin(ctx, *retry)
+			} else {
+				turn.giveBack(policy.Moot)
+			}
 		case r := <-w.results:
 			w.finish(r)
 		case err := <-w.written:
 			if w.writing = false; err != nil && !errors.Is(err, cluster.ErrStale) {
-				w.spent, w.writeAt = "", time.Now().Add(rewriteAfter)
+				w.spent, w.writeAt = "", w.Clock.Now().Add(rewriteAfter)
 			}
-		case <-at(rewrite):
-		case <-at(plan.Again):
+		case <-w.Clock.At(rewrite):
+		case <-w.Clock.At(plan.Again):
 		case <-ctx.Done():
 			return
 		}
@@ -120,7 +133,7 @@ func (w *worker) watchPods(ctx context.Context, want bool) {
 func (w *worker) write(ctx context.Context, change *policy.Change) (retry time.Time) {
 	switch {
 	case change == nil || w.writing || change.From.Version == w.spent:
-	case time.Now().Before(w.writeAt):
+	case w.Clock.Now().Before(w.writeAt):
 		return w.writeAt
 	default:
 		w.writing, w.spent = true, change.From.Version
@@ -145,8 +158,12 @@ func (w *worker) begin(ctx context.Context, step policy.Step) {
 	w.state.Memory.Begin(step)
 	node := w.state.Node
 	w.calls.Go(func() {
+		r := w.do(ctx, node, step)
+		if !step.Refused.IsZero() {
+			w.retries.giveBack(r.Outcome)
+		}
 		select {
-		case w.results <- result{step, w.do(ctx, node, step), ctx}:
+		case w.results <- result{step, r, ctx}:
 		case <-ctx.Done():
 		}
 	})
@@ -159,7 +176,7 @@ func (w *worker) finish(r result) {
 	if !r.step.Action.OnPods() {
 		w.pending--
 	}
-	w.Report(w.state.Node, w.withRoster(w.state.Memory.Finish(r.step, r.Result, time.Now().UTC()))...)
+	w.Report(w.state.Node, w.withRoster(w.state.Memory.Finish(r.step, r.Result, w.Clock.Now()))...)
 }
 
 func (w *worker) withRoster(facts []fact.Fact) []fact.Fact {

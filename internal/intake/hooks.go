@@ -71,7 +71,7 @@ func (in *Intake) claim(ctx context.Context, n notice.Notice, hasNode bool) (pol
 		switch inst, err = in.Account.Instance(ctx, n.Instance); {
 		case err != nil:
 			return unprovable(owner, err)
-		case inst.State == policy.Missing && time.Since(n.Sent) < time.Minute:
+		case inst.State == policy.Missing && in.Clock.Now().Sub(n.Sent) < time.Minute:
 			return policy.Undecided, notice.Kept.Because("EC2 does not list the instance yet")
 		}
 		owner = in.Settings.Hooks.Owner(n.Hook, inst)
@@ -111,7 +111,7 @@ func unprovable(byName policy.Owner, err error) (policy.Owner, notice.Decision) 
 
 // complete counts the delay from a time that is the same at every delivery of the message.
 func (in *Intake) complete(ctx context.Context, n notice.Notice, due time.Time, why string) notice.Decision {
-	if delay := in.Settings.AnswerDelay; delay > 0 && time.Since(due) < delay {
+	if delay := in.Settings.AnswerDelay; delay > 0 && in.Clock.Now().Sub(due) < delay {
 		return notice.Kept.Because("the answer to hook " + n.Hook + " is delayed by " + delay.String())
 	}
 	switch err := in.Hooks.Complete(ctx, cloud.Hold{Group: n.Group, Hook: n.Hook, Instance: n.Instance}); {

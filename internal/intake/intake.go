@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/vacate/vacate/internal/clock"
 	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/fact"
@@ -20,12 +21,13 @@ type Intake struct {
 	Account  *cloud.Account
 	Hooks    cloud.Hooks
 	Settings policy.Settings
+	Clock    *clock.Clock
 	// Only, if set, limits vacate to the instances that it has.
 	Only   *cloud.Tagged
 	Report func(policy.Node, ...fact.Fact)
 }
 
-// Ready waits until a missing Node means a foreign instance. It reports false if ctx ends first.
+// Ready waits until the cluster's Nodes are known. It reports false if ctx ends first.
 func (in *Intake) Ready(ctx context.Context) bool { return in.Nodes.WaitCurrent(ctx) }
 
 // Take returns once the notice is on its Node or needs nothing more. If ctx ends first, the verdict is Kept.
@@ -82,7 +84,7 @@ func (in *Intake) decide(ctx context.Context, n notice.Notice) notice.Decision {
 
 // record makes no AWS call, so nothing but the apiserver stands between a notice and its cordon.
 func (in *Intake) record(ctx context.Context, node policy.Node, n notice.Notice) notice.Decision {
-	change, d := policy.Admit(node, n, in.Settings, time.Now().UTC())
+	change, d := policy.Admit(node, n, in.Settings, in.Clock.Now())
 	if change == nil {
 		return d
 	}
@@ -97,17 +99,24 @@ func (in *Intake) record(ctx context.Context, node policy.Node, n notice.Notice)
 	return d
 }
 
-// await returns an instance's Nodes once they satisfy want, or as they are when patience ends. It trusts only a
-// current index, and reports false if ctx ends first.
+// await returns an instance's Nodes once they satisfy want, or as they are when patience ends. For the latter it
+// trusts only a complete index. It reports false if ctx ends first.
 func (in *Intake) await(ctx context.Context, instance string, patience time.Time, want func([]policy.Node) bool) ([]policy.Node, bool) {
 	for in.Ready(ctx) {
+		complete, settled := in.Nodes.Complete()
 		nodes, arrived := in.Nodes.OfInstance(instance)
-		if want(nodes) || !time.Now().Before(patience) {
+		waiting := in.Clock.Now().Before(patience)
+		if want(nodes) || (complete && !waiting) {
 			return nodes, true
 		}
+		var ended <-chan time.Time
+		if waiting {
+			ended = in.Clock.At(patience)
+		}
 		select {
+		case <-settled:
 		case <-arrived:
-		case <-time.After(time.Until(patience)):
+		case <-ended:
 		case <-ctx.Done():
 			return nil, false
 		}

@@ -14,15 +14,15 @@ import (
 // only while the leader's Node is being drained.
 const offerPeriod = 300 * time.Millisecond
 
-// standBy returns the context of a won term, or nil if ctx ends first.
-func (e *Election) standBy(ctx context.Context, won <-chan context.Context, leader func() string) context.Context {
+// standBy reports true once the Lease is won, and false if ctx ends first.
+func (e *Election) standBy(ctx context.Context, won <-chan struct{}, leader func() string) bool {
 	ticks := time.Tick(offerPeriod)
 	for {
 		select {
-		case held := <-won:
-			return held
+		case <-won:
+			return true
 		case <-ctx.Done():
-			return nil
+			return false
 		case <-ticks:
 			if _, node, _ := strings.Cut(leader(), "@"); e.Doomed(node) && !e.Doomed(e.Node) {
 				if err := e.offer(ctx); err != nil {
@@ -48,11 +48,11 @@ func (e *Election) offer(ctx context.Context) error {
 	return lock.Update(ctx, offer)
 }
 
-// awaitRelief reports true once a standby offers to take over, and false if ctx ends first.
-func (e *Election) awaitRelief(ctx context.Context) bool {
+// awaitRelief reports true once a standby offers to take over, and false if the tenure or ctx ends first.
+func (e *Election) awaitRelief(ctx context.Context, t *tenure) bool {
 	ticks := time.Tick(offerPeriod)
 	var seen *metav1.Time
-	for {
+	for !t.over() {
 		select {
 		case <-ctx.Done():
 			return false
@@ -63,11 +63,14 @@ func (e *Election) awaitRelief(ctx context.Context) bool {
 			continue
 		}
 		// A change shows that the standby is alive, with no need for the two clocks to agree.
-		if offer, _, err := e.lock(StandbyLease).Get(ctx); err == nil {
+		asking, cancel := context.WithTimeout(ctx, time.Second)
+		offer, _, err := e.lock(StandbyLease).Get(asking)
+		if cancel(); err == nil {
 			if seen != nil && !seen.Equal(&offer.RenewTime) {
 				return true
 			}
 			seen = &offer.RenewTime
 		}
 	}
+	return false
 }

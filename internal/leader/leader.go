@@ -12,6 +12,8 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/vacate/vacate/internal/health"
 )
 
 // The Leases.
@@ -40,10 +42,15 @@ type Election struct {
 	// Doomed reports whether a Node is being drained.
 	Doomed func(node string) bool
 	Log    *slog.Logger
+	Board  *health.Board
 }
 
-// Run calls lead for as long as this replica holds the Lease, each time that it does, until ctx ends.
-func (e *Election) Run(ctx context.Context, lead func(context.Context)) error {
+// Lead drains until its context ends, and changes nothing while held reports false.
+type Lead func(ctx context.Context, held func() bool)
+
+// Run calls lead each time that this replica wins the Lease, until ctx ends. A term lasts until another replica has
+// the Lease, so that hooks get their heartbeats while the apiserver is away.
+func (e *Election) Run(ctx context.Context, lead Lead) error {
 	for ctx.Err() == nil {
 		handedOver, err := e.term(ctx, lead)
 		if err != nil {
@@ -59,41 +66,33 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context)) error {
 	return nil
 }
 
-func (e *Election) term(ctx context.Context, lead func(context.Context)) (handedOver bool, err error) {
-	won := make(chan context.Context, 1)
+func (e *Election) term(ctx context.Context, lead Lead) (handedOver bool, err error) {
+	t := &tenure{Interface: e.lock(Lease), report: func(err error) { e.Board.Report("kubernetes lease", err) }}
+	won := make(chan struct{})
+	win := sync.OnceFunc(func() { close(won) })
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: e.lock(Lease), LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
-		ReleaseOnCancel: true,
-		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: func(held context.Context) { won <- held },
-			OnStoppedLeading: func() {},
-		},
+		Lock: t, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
+		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) { win() }, OnStoppedLeading: func() {}},
 	})
 	if err != nil {
 		return false, err
 	}
-	// The Lease is given back only after lead has returned, so it does not end with ctx.
-	standing, resign := context.WithCancel(context.WithoutCancel(ctx))
+	defer t.resign(ctx)
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	defer resign()
-	wg.Go(func() { elector.Run(standing) })
-
-	held := e.standBy(ctx, won, elector.GetLeader)
-	if held == nil {
+	term, end := context.WithCancel(ctx)
+	defer end()
+	wg.Go(func() {
+		for term.Err() == nil {
+			elector.Run(term)
+		}
+	})
+	if !e.standBy(term, won, elector.GetLeader) {
 		return false, nil
 	}
-	leading, stop := context.WithCancel(held)
-	defer stop()
-	defer context.AfterFunc(ctx, stop)()
-	relieved := make(chan bool, 1)
-	wg.Go(func() {
-		relieved <- e.awaitRelief(leading)
-		stop()
-	})
 	e.Log.Info("Became the leader", "identity", e.identity())
-	lead(leading)
-	if handedOver = <-relieved; handedOver {
+	wg.Go(func() { lead(term, t.held) })
+	if handedOver = e.awaitRelief(term, t); handedOver {
 		e.Log.Info("Handing over to another replica, since this one's Node is being drained", "node", e.Node)
 	} else if ctx.Err() == nil {
 		e.Log.Warn("Lost the Lease; drains go on once a replica holds it")

@@ -2,8 +2,6 @@ package nth
 
 import (
 	"runtime"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,15 +16,6 @@ const seriesLife = time.Hour
 
 type metrics struct {
 	actions, byNode, errors *prometheus.CounterVec
-
-	mu sync.Mutex
-	// series are those of byNode, oldest first.
-	series []series
-}
-
-type series struct {
-	born   time.Time
-	labels []string
 }
 
 func newMetrics(p *daemon.Parts, served bool) *metrics {
@@ -39,7 +28,7 @@ func newMetrics(p *daemon.Parts, served bool) *metrics {
 	}
 	m := &metrics{
 		actions: counter("actions_total", "Steps taken on nodes.", "node_action", "node_status"),
-		byNode:  counter("actions_node_total", "Steps taken on each node, for an hour or more.", "node_action", "node_status", "node_name", "node_event_id"),
+		byNode:  counter("actions_node_total", "Steps taken on each node, for an hour.", "node_action", "node_status", "node_name", "node_event_id"),
 		errors:  counter("events_error_total", "Outages of a source of notices.", "event_error_where"),
 	}
 	// Following the tag costs an EC2 call every 30 s, so it is done only for someone who can see the result.
@@ -72,22 +61,10 @@ func (m *metrics) count(node policy.Node, f fact.Fact) {
 			event = eventID(f.Entry)
 		}
 		m.actions.WithLabelValues(a.name, status).Inc()
-		m.remember([]string{a.name, status, node.Name, event})
+		labels := []string{a.name, status, node.Name, event}
+		m.byNode.WithLabelValues(labels...).Inc()
+		time.AfterFunc(seriesLife, func() { m.byNode.DeleteLabelValues(labels...) })
 	}
-}
-
-func (m *metrics) remember(labels []string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.series = slices.DeleteFunc(m.series, func(s series) bool {
-		old := time.Since(s.born) > seriesLife
-		if old {
-			m.byNode.DeleteLabelValues(s.labels...)
-		}
-		return old
-	})
-	m.series = append(m.series, series{time.Now(), labels})
-	m.byNode.WithLabelValues(labels...).Inc()
 }
 
 func (m *metrics) monitorError(monitor string) { m.errors.WithLabelValues(monitor).Inc() }

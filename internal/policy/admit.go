@@ -42,7 +42,11 @@ func Admit(node Node, n notice.Notice, set Settings, now time.Time) (*Change, no
 	p.settleCordon()
 	p.settleMarks()
 	p.conclude()
-	return p.change(), decision
+	change := p.change()
+	if change != nil {
+		change.Awaited = true
+	}
+	return change, decision
 }
 
 // refusal returns the decision about a notice that is not worth recording, or the zero Decision.

@@ -26,6 +26,8 @@ type attempt struct {
 	// misses counts the results since the last Done, the first of which came at missingSince.
 	misses       int
 	missingSince time.Time
+	// obstacle is the latest outcome that was Refused or Denied.
+	obstacle Outcome
 }
 
 func (s Step) key() key { return key{s.Action, s.Pod.UID + s.Entry, s.Fact.Type} }
@@ -45,12 +47,15 @@ func (m Memory) ForgetPods() {
 // Finish notes a step's result, and returns what there is to report about it.
 func (m Memory) Finish(s Step, r Result, now time.Time) []fact.Fact {
 	a := m[s.key()]
-	facts := s.facts(r, a.last)
+	facts := s.facts(r, a)
 	// A heartbeat that our own answer has overtaken finds no hook either. The answer's result tells which it was.
 	if answer := m[key{action: Release, target: s.Entry}]; s.Action == Heartbeat && (answer.busy || (answer.tried() && !answer.stuck())) {
 		facts = nil
 	}
 	a.busy, a.last, a.ended = false, r, now
+	if r.Outcome.isObstacle() {
+		a.obstacle = r.Outcome
+	}
 	if r.Outcome == Done {
 		a.good, a.misses, a.missingSince = r, 0, time.Time{}
 	} else if a.misses++; a.misses == 1 {
@@ -60,7 +65,7 @@ func (m Memory) Finish(s Step, r Result, now time.Time) []fact.Fact {
 	return facts
 }
 
-func (s Step) facts(r, previous Result) []fact.Fact {
+func (s Step) facts(r Result, before attempt) []fact.Fact {
 	one := func(t fact.Type, detail string) fact.Fact {
 		return fact.Fact{Type: t, Pod: s.Pod.Pod, PodLabels: s.Pod.Labels, Detail: detail}
 	}
@@ -68,7 +73,7 @@ func (s Step) facts(r, previous Result) []fact.Fact {
 	switch removal := s.Action == Evict || s.Action == Delete; {
 	case s.Action == Tell:
 		facts = append(facts, s.Fact)
-	case s.Action == Heartbeat && r.Outcome > Moot && previous.Outcome <= Moot:
+	case s.Action == Heartbeat && r.Outcome > Moot && !before.stuck():
 		facts = append(facts, one(fact.HeartbeatFailed, s.Hook+" may expire before the pods are gone"))
 	case r.Outcome == Done && s.Action == Evict:
 		facts = append(facts, one(fact.PodEvicted, ""))
@@ -80,10 +85,11 @@ func (s Step) facts(r, previous Result) []fact.Fact {
 		facts = append(facts, one(fact.HookAnswered, s.Hook+": "+s.Reason))
 	case r.Outcome == Moot && (s.Action == Heartbeat || s.Action == Release):
 		facts = append(facts, one(fact.HookLapsed, s.Hook+" timed out, was deleted, or was answered by someone else"))
-	case removal && r.Outcome > Moot && r.Outcome != previous.Outcome:
+	// An outage is reported once, by its dependency, and not for each pod.
+	case removal && r.Outcome.isObstacle() && r.Outcome != before.obstacle:
 		facts = append(facts, one(fact.PodBlocked, r.Detail))
 	}
-	if _, _, err := parseLastCall(s.Pod.LastCall); err != nil && s.Action == Evict && previous.Outcome == 0 {
+	if _, _, err := parseLastCall(s.Pod.LastCall); err != nil && s.Action == Evict && !before.tried() {
 		facts = append(facts, one(fact.BadAnnotation, err.Error()))
 	}
 	if grace, cut := s.Grace(r.Sent); cut && r.Outcome == Done {

@@ -27,6 +27,8 @@ type Change struct {
 	From, To Node
 	// Urgency is set if the change must not wait, as when it records or claims a warning.
 	Urgency time.Time
+	// Awaited says that a message stays unacknowledged until the change is made.
+	Awaited bool
 	// Facts are true once the write has succeeded.
 	Facts []fact.Fact
 }
@@ -36,22 +38,34 @@ func Next(s State, set Settings, now time.Time) Plan {
 	p := newPass(s, set, now)
 	switch {
 	case set.Role == Understudy && !p.mustStepIn():
-		return p.plan
 	case s.Node.Gone:
 		p.answerHooks()
 		p.mourn()
-		return p.plan
+	default:
+		p.claim()
+		p.endEntries()
+		p.settleCordon()
+		p.followInstance()
+		p.movePods()
+		p.answerHooks()
+		p.settleMarks()
+		p.conclude()
+		p.plan.Change = p.change()
 	}
-	p.claim()
-	p.endEntries()
-	p.settleCordon()
-	p.followInstance()
-	p.movePods()
-	p.answerHooks()
-	p.settleMarks()
-	p.conclude()
-	p.plan.Change = p.change()
+	if s.Fenced {
+		p.fence()
+	}
 	return p.plan
+}
+
+// fence keeps of the plan only what is harmless beside another leader. Regaining the Lease wakes nobody, hence the poll.
+func (p *pass) fence() {
+	all := len(p.plan.Steps)
+	p.plan.Steps = slices.DeleteFunc(p.plan.Steps, func(s Step) bool { return !s.Action.harmless() })
+	if p.plan.Change != nil || len(p.plan.Steps) < all {
+		p.plan.Change = nil
+		p.reached(p.now.Add(250 * time.Millisecond))
+	}
 }
 
 // A pass is one evaluation. It edits a copy of the Node and collects the plan.

@@ -86,6 +86,9 @@ func (p *pass) move(pod Pod, all []Pod, d drain) {
 		step.Action, step.Reason = Delete, "its time has come and eviction was held up: "+eviction.last.Detail
 		p.try(step)
 	case p.protected(pod, d):
+	case eviction.last.Outcome == Refused:
+		step.Refused = eviction.ended
+		p.try(step)
 	case eviction.tried() || p.turnHasCome(pod, all, d):
 		p.try(step)
 	}

@@ -21,6 +21,8 @@ type State struct {
 	Granted bool
 	// Held says that other Nodes are using all of Settings.Workers.
 	Held bool
+	// Fenced says that this replica cannot be sure that it still holds the Lease.
+	Fenced bool
 	// Twins are the other Nodes of the same instance, such as one left over from before a change of host name.
 	Twins  []Node
 	Memory Memory

@@ -36,6 +36,10 @@ const (
 // OnPods reports whether the action concerns pods, and so is called off with the drain.
 func (a Action) OnPods() bool { return a <= Recount }
 
+func (a Action) harmless() bool {
+	return a == Heartbeat || a == ReadTimeout || a == ReadService || a == ReadInstance
+}
+
 // Step is one call to make.
 type Step struct {
 	Action Action
@@ -46,6 +50,8 @@ type Step struct {
 	StopBy time.Time
 	// Urgency orders the calls of many Nodes, earliest first. It is zero for a drain that is in no hurry.
 	Urgency time.Time
+	// Refused is when the pod's last eviction was refused, if this is a retry after that.
+	Refused time.Time
 	// Imposed says that Pod.Grace is the user's setting rather than the pod's own, and so must be sent.
 	Imposed bool
 	// Reason is for the report, and Fact is what Tell reports.
@@ -80,13 +86,15 @@ const (
 	Done Outcome = iota + 1
 	// Moot means that the pod or the lifecycle action was no longer there.
 	Moot
-	// Refused means that a PodDisruptionBudget does not allow the eviction now.
+	// Refused means that a PodDisruptionBudget or an admission webhook does not allow the step now.
 	Refused
 	// Denied means that trying again soon is pointless: a permission is missing, or two budgets match the pod.
 	Denied
 	// Failed covers outages, throttling and timeouts.
 	Failed
 )
+
+func (o Outcome) isObstacle() bool { return o == Refused || o == Denied }
 
 // Result is what came of a step.
 type Result struct {

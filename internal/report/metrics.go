@@ -15,9 +15,6 @@ import (
 
 // Metrics have no label that names a Node, a pod or an event, so their number does not grow with time.
 type Metrics struct {
-	// Leader is 1 while this replica drains.
-	Leader prometheus.Gauge
-
 	registry          *prometheus.Registry
 	messages, notices *prometheus.CounterVec
 	outcomes, lost    *prometheus.CounterVec
@@ -28,6 +25,7 @@ type Metrics struct {
 
 // Gauges are read at each scrape.
 type Gauges struct {
+	Leading      func() bool
 	Recorded     func() []*policy.Node
 	Dependencies func() map[string]bool
 }
@@ -45,7 +43,6 @@ func NewMetrics(version string, gauges Gauges) *Metrics {
 	}
 	auto.NewGaugeVec(prometheus.GaugeOpts(opts("build_info", "Always 1.")), []string{"version"}).WithLabelValues(version).Set(1)
 	m := &Metrics{
-		Leader:   auto.NewGauge(prometheus.GaugeOpts(opts("leader", "1 while this replica drains."))),
 		registry: registry,
 		messages: auto.NewCounterVec(opts("messages_total", "Deliveries of queue messages, by decision."), []string{"decision"}),
 		notices:  auto.NewCounterVec(opts("notices_total", "Interruptions, each counted once however many notices tell of it."), []string{"kind", "zone", "instance_type"}),
@@ -96,7 +93,10 @@ func (m *Metrics) count(node policy.Node, f fact.Fact) {
 func (g Gauges) collector() prometheus.Collector {
 	nodes := prometheus.NewDesc("vacate_nodes", "Nodes with a live notice, by stage.", []string{"stage"}, nil)
 	up := prometheus.NewDesc("vacate_dependency_up", "1 if the latest use of a dependency went well.", []string{"dependency"}, nil)
+	leader := prometheus.NewDesc("vacate_leader", "1 while this replica drains.", nil, nil)
+	bit := map[bool]float64{true: 1}
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		out <- prometheus.MustNewConstMetric(leader, prometheus.GaugeValue, bit[g.Leading()])
 		count := map[policy.Stage]float64{}
 		for _, node := range g.Recorded() {
 			if !node.Gone {
@@ -107,11 +107,7 @@ func (g Gauges) collector() prometheus.Collector {
 			out <- prometheus.MustNewConstMetric(nodes, prometheus.GaugeValue, count[stage], string(stage))
 		}
 		for name, ok := range g.Dependencies() {
-			value := 0.0
-			if ok {
-				value = 1
-			}
-			out <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, value, name)
+			out <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, bit[ok], name)
 		}
 	})
 }

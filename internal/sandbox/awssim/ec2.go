@@ -60,7 +60,7 @@ func (s *Sim) serveEC2(c call) ([]byte, *refusal) {
 	}
 	ids, out.NextToken = page(ids, c.form.Get("NextToken"), limit)
 	for _, id := range ids {
-		out.Reservations = append(out.Reservations, s.instances[id].reservation())
+		out.Reservations = append(out.Reservations, s.instances[id].reservation(s.opts.Skew))
 	}
 	return toXML(out), nil
 }
@@ -162,12 +162,12 @@ type tag struct {
 	Value string `xml:"value"`
 }
 
-func (in *instance) reservation() reservation {
+func (in *instance) reservation(skew time.Duration) reservation {
 	r := reservation{ID: "r" + strings.TrimPrefix(in.ID, "i"), Owner: Account}
 	out := &r.Instance
 	out.ID, out.State, out.Type, out.Zone = in.ID, in.State, in.Type, in.Zone
 	out.StateCode = 16 * slices.Index([]State{Pending, Running, ShuttingDown, Terminated, Stopping, Stopped}, in.State)
-	out.LaunchTime = in.LaunchTime.UTC().Truncate(time.Second).Format(millisLayout)
+	out.LaunchTime = in.LaunchTime.Add(skew).UTC().Truncate(time.Second).Format(millisLayout)
 	if in.State != Terminated {
 		out.DNSName, out.IP = in.PrivateDNSName, in.PrivateIP
 	}

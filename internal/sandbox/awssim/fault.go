@@ -18,6 +18,7 @@ const (
 	Denied    Failure = iota + 1 // the service's own access error
 	Throttled                    // the service's own rate error
 	Down                         // 503
+	Expired                      // the caller's credentials have run out
 	Hang                         // no answer until the fault is lifted or the caller gives up
 )
 
@@ -88,6 +89,8 @@ func (s *Sim) admit(ctx context.Context, c call) *refusal {
 			return unavailable(c)
 		case Throttled:
 			return throttled(c)
+		case Expired:
+			return expired(c)
 		case Denied:
 			return denied(c)
 		}
@@ -141,6 +144,13 @@ func denied(c call) *refusal {
 		return &refusal{status: http.StatusForbidden, code: "UnauthorizedOperation", message: "You are not authorized to perform this operation. " + message}
 	}
 	return &refusal{status: http.StatusForbidden, code: "AccessDenied", shape: "AccessDeniedException", message: message}
+}
+
+func expired(c call) *refusal {
+	if c.service == EC2 {
+		return badRequest("RequestExpired", "Request has expired.")
+	}
+	return &refusal{status: http.StatusForbidden, code: "ExpiredToken", message: "The security token included in the request is expired"}
 }
 
 func throttled(c call) *refusal {

@@ -67,6 +67,20 @@ func (s *Sim) AddGroup(g Group) {
 	s.groups[g.Name] = &g
 }
 
+// DeleteHook removes a hook. As AWS does, it first ends the actions that wait at it.
+func (s *Sim) DeleteHook(group, name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range s.tokens {
+		if a.Outcome == Waiting && a.Group == group && a.Hook.Name == name {
+			s.end(a, Skipped, map[bool]Result{true: Abandon, false: Continue}[a.Hook.Launch])
+		}
+	}
+	if g := s.groups[group]; g != nil {
+		g.Hooks = slices.DeleteFunc(g.Hooks, func(h Hook) bool { return h.Name == name })
+	}
+}
+
 // Launch starts a new instance. In a group, it waits at the launch hooks and
 // then goes into service, or is terminated if one abandons it.
 func (s *Sim) Launch(spec Instance) (Instance, error) { return s.launch(spec, PlaceGroup) }

@@ -119,7 +119,9 @@ func (s *Sim) Schedule(c Change) {
 	c = c.withDefaults()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, page := range Health(c, time.Now()) {
+	told := c
+	told.Start, told.End = s.stamp(c.Start), s.stamp(c.End)
+	for _, page := range Health(told, s.stamp(time.Now())) {
 		s.announce(page)
 	}
 	key := c.arn()

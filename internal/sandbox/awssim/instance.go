@@ -114,7 +114,7 @@ func (s *Sim) InterruptSpot(id string, action InstanceAction) error {
 // arrives only now, so that less of the lead is left.
 func (s *Sim) InterruptSpotAt(id string, action InstanceAction, emitted time.Time) error {
 	return s.change("interrupting", id, []State{Running}, func(in *instance) {
-		s.announce(SpotInterruption(id, action, emitted))
+		s.announce(SpotInterruption(id, action, s.stamp(emitted)))
 		switch action {
 		case Hibernate:
 			s.stop(in)
@@ -129,7 +129,7 @@ func (s *Sim) InterruptSpotAt(id string, action InstanceAction, emitted time.Tim
 // InterruptReservation warns now and terminates the instance at end.
 func (s *Sim) InterruptReservation(id string, end time.Time) error {
 	return s.change("interrupting", id, []State{Running}, func(in *instance) {
-		s.announce(ReservationInterruption(id, time.Now(), end))
+		s.announce(ReservationInterruption(id, s.stamp(time.Now()), s.stamp(end)))
 		s.reclaim(in, end, s.terminate)
 	})
 }
@@ -137,7 +137,7 @@ func (s *Sim) InterruptReservation(id string, end time.Time) error {
 // RecommendRebalance warns of raised risk. Nothing follows from it.
 func (s *Sim) RecommendRebalance(id string) error {
 	return s.change("recommending a rebalance of", id, []State{Running}, func(*instance) {
-		s.announce(RebalanceRecommendation(id, time.Now()))
+		s.announce(RebalanceRecommendation(id, s.stamp(time.Now())))
 	})
 }
 
@@ -214,7 +214,7 @@ func (s *Sim) enter(in *instance, state State) {
 	if state == Terminated && in.Group != "" && in.then == nil {
 		in.LifecycleState = leftGroup
 	}
-	s.announce(StateChange(in.ID, state, in.since))
+	s.announce(StateChange(in.ID, state, s.stamp(in.since)))
 	if s.opts.OnStateChange != nil {
 		s.opts.OnStateChange(in.ID, state)
 	}

@@ -24,7 +24,7 @@ const (
 	Waiting   Outcome = "waiting"   // it has not ended
 	Completed Outcome = "completed" // by CompleteLifecycleAction
 	TimedOut  Outcome = "timed out"
-	Skipped   Outcome = "skipped" // another hook abandoned the instance
+	Skipped   Outcome = "skipped" // another hook abandoned the instance, or this one was deleted
 )
 
 // LifecycleAction is one instance's wait at one hook.
@@ -89,7 +89,9 @@ func (s *Sim) hold(in *instance, group *Group, launching bool, from, to Place) {
 		a.timer = s.after(hook.HeartbeatTimeout, func() { s.timeOut(a) })
 		s.actions[in.ID] = append(s.actions[in.ID], a)
 		s.tokens[a.Token] = a
-		s.announce(LifecycleNotice(a.LifecycleAction))
+		told := a.LifecycleAction
+		told.Started = s.stamp(told.Started)
+		s.announce(LifecycleNotice(told))
 	}
 	s.release(in, Continue)
 }

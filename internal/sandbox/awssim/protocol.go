@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -88,6 +89,7 @@ func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	s.mu.Unlock()
+	w.Header().Set("Date", s.stamp(time.Now()).UTC().Format(http.TimeFormat))
 	s.pause(ctx, latency/2)
 
 	w.Header().Set("X-Amzn-Requestid", uuid.NewString())

@@ -26,6 +26,9 @@ type Options struct {
 	Endpoint string
 	// Transition is how long pending, stopping and shutting-down last. Default 3 s.
 	Transition time.Duration
+	// Skew is how far AWS's clock is ahead of this machine's. It shows in all that a caller is sent; the methods of
+	// the Sim take and give this machine's times.
+	Skew time.Duration
 	// OnStateChange hears of every change of an instance's state, in order.
 	// It runs under the Sim's lock, so it must not block or call the Sim.
 	OnStateChange func(id string, state State)
@@ -91,6 +94,14 @@ func (s *Sim) isClosed() bool {
 	default:
 		return false
 	}
+}
+
+// stamp gives a time as AWS's clock has it.
+func (s *Sim) stamp(t time.Time) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	return t.Add(s.opts.Skew)
 }
 
 // after runs f under the lock once d has passed. Stopping the timer can lose

@@ -115,7 +115,7 @@ func (q *Queue) receive(ctx context.Context, c call, in sqsRequest) ([]byte, *re
 		taken := q.take(limit, visibility)
 		left := time.Until(end)
 		if len(taken) > 0 || left <= 0 {
-			return deliver(taken, slices.Concat(in.AttributeNames, in.MessageSystemAttributeNames)), nil
+			return q.sim.deliver(taken, slices.Concat(in.AttributeNames, in.MessageSystemAttributeNames)), nil
 		}
 		if len(q.live) > 0 {
 			left = min(left, time.Until(q.live[0].visibleAt))
@@ -130,7 +130,7 @@ func (q *Queue) receive(ctx context.Context, c call, in sqsRequest) ([]byte, *re
 	}
 }
 
-func deliver(taken []*message, attributes []string) []byte {
+func (s *Sim) deliver(taken []*message, attributes []string) []byte {
 	type delivery struct {
 		ID                             string `json:"MessageId"`
 		ReceiptHandle, MD5OfBody, Body string
@@ -142,8 +142,8 @@ func deliver(taken []*message, attributes []string) []byte {
 	for _, m := range taken {
 		out.Messages = append(out.Messages, delivery{m.ID, m.handle(), digest(m.Body), m.Body, only(map[string]string{
 			"SenderId":                         Account,
-			"SentTimestamp":                    strconv.FormatInt(m.Sent.UnixMilli(), 10),
-			"ApproximateFirstReceiveTimestamp": strconv.FormatInt(m.firstReceived.UnixMilli(), 10),
+			"SentTimestamp":                    strconv.FormatInt(s.stamp(m.Sent).UnixMilli(), 10),
+			"ApproximateFirstReceiveTimestamp": strconv.FormatInt(s.stamp(m.firstReceived).UnixMilli(), 10),
 			"ApproximateReceiveCount":          strconv.Itoa(m.Receives),
 		}, attributes)})
 	}

@@ -42,6 +42,7 @@ type Options struct {
 
 	Queue      awssim.QueueSpec // its name defaults to ClusterName
 	Transition time.Duration    // see awssim.Options
+	Skew       time.Duration    // see awssim.Options
 	NodeLinger time.Duration    // how long a Node outlasts its terminated instance; default 2 s
 }
 
@@ -121,6 +122,7 @@ func (w *World) startAWS(endpoint string) {
 	w.AWS = awssim.New(awssim.Options{
 		Endpoint:      endpoint,
 		Transition:    w.opts.Transition,
+		Skew:          w.opts.Skew,
 		OnStateChange: func(id string, _ awssim.State) { w.changed.Add(id) },
 	})
 	w.onStop(w.AWS.Close)

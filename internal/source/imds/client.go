@@ -17,6 +17,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	sdk "github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/vacate/vacate/internal/clock"
 )
 
 const (
@@ -36,14 +38,14 @@ type client struct {
 	tokenLost, tokenWanted atomic.Bool
 }
 
-func newClient(o Options) *client {
+func newClient(o Options, theirs *clock.Clock) *client {
 	c := &client{url: o.URL, http: &http.Client{Timeout: requestTimeout, Transport: o.Transport}}
 	if o.Transport == nil {
 		// Unlike the default transport, this one uses no proxy.
 		c.http.Transport = &http.Transport{}
 	}
 	c.sdk = sdk.New(sdk.Options{
-		Endpoint: o.URL, HTTPClient: c, DisableDefaultTimeout: true, DisableDefaultMaxBackoff: true,
+		Endpoint: o.URL, HTTPClient: theirs.Follow(c.Do), DisableDefaultTimeout: true, DisableDefaultMaxBackoff: true,
 		// AWS_EC2_METADATA_DISABLED is about credentials. Here the user has asked for the service.
 		ClientEnableState: sdk.ClientEnabled,
 		Retryer: retry.NewStandard(func(r *retry.StandardOptions) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vacate/vacate/internal/clock"
 	"github.com/vacate/vacate/internal/health"
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/record"
@@ -44,6 +45,7 @@ type Source struct {
 	options Options
 	client  *client
 	board   *health.Board
+	clock   *clock.Clock
 
 	mu       sync.Mutex
 	identity Identity
@@ -59,8 +61,8 @@ type feed struct {
 }
 
 // Open asks once for the instance's identity. If that fails, Run keeps asking, and vacate is not ready until then.
-func Open(ctx context.Context, o Options, board *health.Board) *Source {
-	s := &Source{options: o, client: newClient(o), board: board, failures: map[string]error{}}
+func Open(ctx context.Context, o Options, board *health.Board, aws *clock.Clock) *Source {
+	s := &Source{options: o, client: newClient(o, aws), clock: aws, board: board, failures: map[string]error{}}
 	board.Require(Dependency)
 	s.identify(ctx)
 	return s
@@ -124,7 +126,7 @@ func (s *Source) poll(ctx context.Context, f feed, intake notice.Intake, recorde
 	var notices []notice.Notice
 	if err == nil || errors.Is(err, errAbsent) {
 		have := slices.DeleteFunc(recorded().Clone().Entries, func(e record.Entry) bool { return e.Source != notice.IMDS || e.Kind != f.kind })
-		if notices, err = f.read(body, have, time.Now().UTC()); err != nil {
+		if notices, err = f.read(body, have, s.clock.Now()); err != nil {
 			err = fmt.Errorf("the metadata item %s cannot be read: %w", f.path, err)
 		}
 	}
