@@ -35,7 +35,7 @@ type Index struct {
 	byUID            map[string]*policy.Node
 	byInstance       map[string][]string
 	recorded         map[string]*policy.Node
-	departed         map[*policy.Node]time.Time
+	departed         map[*policy.Node]bool
 	// pretended holds, by UID, the last write of a dry run.
 	pretended                 map[string]policy.Node
 	arrived, changed, settled signal
@@ -54,7 +54,7 @@ func newIndex(client typed.NodeInterface, board *health.Board) *Index {
 	return &Index{
 		client: client, board: board,
 		byUID: map[string]*policy.Node{}, byInstance: map[string][]string{}, recorded: map[string]*policy.Node{},
-		departed: map[*policy.Node]time.Time{}, pretended: map[string]policy.Node{},
+		departed: map[*policy.Node]bool{}, pretended: map[string]policy.Node{},
 		arrived: make(signal), changed: make(signal), settled: make(signal),
 	}
 }
@@ -74,12 +74,12 @@ func (x *Index) OfInstance(id string) (nodes []policy.Node, arrived <-chan struc
 	return nodes, x.arrived
 }
 
-// has reports whether a state of a Node is the latest that is known.
-func (x *Index) has(node policy.Node) bool {
+// has reports whether a version of a Node is the latest that is known.
+func (x *Index) has(uid, version string) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	latest := x.byUID[node.UID]
-	return latest != nil && latest.Version == node.Version
+	latest := x.byUID[uid]
+	return latest != nil && latest.Version == version
 }
 
 // Recorded returns the Nodes that have a record or have just gone, the number of all Nodes, and a channel that is closed when
@@ -87,7 +87,6 @@ func (x *Index) has(node policy.Node) bool {
 func (x *Index) Recorded() (nodes []*policy.Node, total int, changed <-chan struct{}) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.buryDeparted()
 	return slices.AppendSeq(slices.Collect(maps.Values(x.recorded)), maps.Keys(x.departed)), len(x.byUID), x.changed
 }
 
@@ -117,6 +116,10 @@ const (
 )
 
 func (x *Index) put(n *corev1.Node, from origin) {
+	// Each of vacate's own writes comes twice, as its answer and in the watch.
+	if x.has(string(n.UID), n.ResourceVersion) && from != listed {
+		return
+	}
 	node := readNode(n)
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -170,15 +173,18 @@ func (x *Index) remove(uid string) {
 	if len(x.byInstance[node.Instance]) == 0 {
 		delete(x.byInstance, node.Instance)
 	}
-	x.buryDeparted()
 	if node.Record.Live() || node.Instance != "" {
 		gone := *node
 		gone.Gone = true
-		x.departed[&gone] = time.Now()
+		x.departed[&gone] = true
+		time.AfterFunc(afterlife, func() { x.forget(&gone) })
 	}
 	x.changed.fire()
 }
 
-func (x *Index) buryDeparted() {
-	maps.DeleteFunc(x.departed, func(_ *policy.Node, at time.Time) bool { return time.Since(at) > afterlife })
+func (x *Index) forget(gone *policy.Node) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	delete(x.departed, gone)
+	x.changed.fire()
 }

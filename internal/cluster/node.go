@@ -72,7 +72,7 @@ func (c *Cluster) Write(ctx context.Context, change *policy.Change) error {
 	}
 	err = c.request(ctx, t, func(ctx context.Context) error {
 		// In a storm, another write has often come first by now.
-		if !c.Nodes.has(change.From) {
+		if !c.Nodes.has(change.From.UID, change.From.Version) {
 			return ErrStale
 		}
 		node, err := c.core.Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "vacate"})

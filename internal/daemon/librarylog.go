@@ -18,6 +18,10 @@ func (d demoted) Enabled(ctx context.Context, level slog.Level) bool {
 }
 
 func (d demoted) Handle(ctx context.Context, r slog.Record) error {
+	// logr hands on errors without asking whether they are enabled.
+	if !d.Enabled(ctx, r.Level) {
+		return nil
+	}
 	r.Level = slog.LevelDebug
 	return d.Handler.Handle(ctx, r)
 }

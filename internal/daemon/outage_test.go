@@ -41,7 +41,8 @@ func TestTheApiserverFails(t *testing.T) {
 						s.must(s.AWS.ScaleIn(id))
 					}
 					s.wait(10 * time.Second)
-					before := s.logged("level=WARN")
+					noise := func() int { return s.logged() - s.logged("level=INFO") - s.logged("node=") }
+					before := noise()
 					first.meet(trouble)
 					second.meet(trouble)
 					for _, id := range warned {
@@ -64,8 +65,8 @@ func TestTheApiserverFails(t *testing.T) {
 						// The hook times out in a minute, so this needs heartbeats all through the outage.
 						s.check(s.answered(id), "hook %d: %s", i, s.AWS.Action(id, ourHook).Outcome)
 					}
-					warnings := s.logged("level=WARN") - s.logged("level=WARN", "is blocked") - before
-					s.check(s.Queue.Len() == 0 && warnings < 10, "%d messages are left; %d warnings", s.Queue.Len(), warnings)
+					s.check(s.Queue.Len() == 0 && noise()-before < 10, "%d messages are left; %d lines", s.Queue.Len(), noise()-before)
+					s.check(s.logged("Cannot evict") == len(held), "each blocked pod should be reported once, and no other")
 				})
 			})
 		}

@@ -2,6 +2,7 @@ package nth
 
 import (
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,7 +16,11 @@ import (
 const seriesLife = time.Hour
 
 type metrics struct {
-	actions, byNode, errors *prometheus.CounterVec
+	actions, errors *prometheus.CounterVec
+
+	mu sync.Mutex
+	// recent has the labels of the steps within seriesLife, oldest first. A CounterVec would keep its largest size.
+	recent [][4]string
 }
 
 func newMetrics(p *daemon.Parts, served bool) *metrics {
@@ -28,7 +33,6 @@ func newMetrics(p *daemon.Parts, served bool) *metrics {
 	}
 	m := &metrics{
 		actions: counter("actions_total", "Steps taken on nodes.", "node_action", "node_status"),
-		byNode:  counter("actions_node_total", "Steps taken on each node, for an hour.", "node_action", "node_status", "node_name", "node_event_id"),
 		errors:  counter("events_error_total", "Outages of a source of notices.", "event_error_where"),
 	}
 	// Following the tag costs an EC2 call every 30 s, so it is done only for someone who can see the result.
@@ -39,7 +43,7 @@ func newMetrics(p *daemon.Parts, served bool) *metrics {
 	gauge := func(name, help string, value func() int) prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: scope}, func() float64 { return float64(value()) })
 	}
-	p.Reporter.Metrics.Add(runtimeMetrics(time.Now()),
+	p.Reporter.Metrics.Add(runtimeMetrics(time.Now()), m.byNode(scope),
 		gauge("nth_tagged_instances", "Instances with the managed tag.", func() int { return len(tagged()) }),
 		gauge("nth_tagged_nodes", "Nodes of instances with the managed tag.", func() (count int) {
 			for id := range tagged() {
@@ -61,10 +65,37 @@ func (m *metrics) count(node policy.Node, f fact.Fact) {
 			event = eventID(f.Entry)
 		}
 		m.actions.WithLabelValues(a.name, status).Inc()
-		labels := []string{a.name, status, node.Name, event}
-		m.byNode.WithLabelValues(labels...).Inc()
-		time.AfterFunc(seriesLife, func() { m.byNode.DeleteLabelValues(labels...) })
+		m.remember([4]string{a.name, status, node.Name, event})
 	}
+}
+
+func (m *metrics) remember(labels [4]string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.recent = append(m.recent, labels)
+	time.AfterFunc(seriesLife, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.recent = m.recent[1:]; len(m.recent) == 0 {
+			m.recent = nil
+		}
+	})
+}
+
+func (m *metrics) byNode(scope prometheus.Labels) prometheus.Collector {
+	desc := prometheus.NewDesc("actions_node_total", "Steps taken on each node in the last hour.",
+		[]string{"node_action", "node_status", "node_name", "node_event_id"}, scope)
+	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		counts := map[[4]string]float64{{}: 0}
+		m.mu.Lock()
+		for _, labels := range m.recent {
+			counts[labels]++
+		}
+		m.mu.Unlock()
+		for labels, n := range counts {
+			out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, n, labels[:]...)
+		}
+	})
 }
 
 func (m *metrics) monitorError(monitor string) { m.errors.WithLabelValues(monitor).Inc() }

@@ -139,9 +139,7 @@ func (w *World) join(ctx context.Context, kube *rest.Config) (err error) {
 	kube.QPS = -1
 	w.kube = kube
 	admin := w.Config()
-	if w.ControlPlane != nil {
-		admin.ContentType = runtime.ContentTypeProtobuf // leaves more of the machine to what is measured
-	}
+	admin.ContentType = runtime.ContentTypeProtobuf // leaves more of the machine to what is measured
 	if w.Client, err = kubernetes.NewForConfig(admin); err != nil {
 		return fmt.Errorf("making a client for the sandbox's cluster: %w", err)
 	}
