@@ -40,8 +40,6 @@ func Load(ctx context.Context, a Access) (aws.Config, error) {
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 			t.MaxIdleConnsPerHost = 64
 		})),
-		// By default they are renewed only once they have expired, by a clock that may be slow.
-		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute }),
 	)
 	if err != nil {
 		return cfg, fmt.Errorf("reading the AWS configuration: %w", err)
