@@ -4,7 +4,7 @@ LDFLAGS := -X github.com/vacate/vacate/internal/cli.stamp=$(VERSION)
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINTER ?= golangci-lint
 
-.PHONY: build demo test lint docs bench image test-image cross
+.PHONY: build demo test lint docs soak bench image test-image cross
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/vacate ./cmd/sandbox
@@ -22,6 +22,13 @@ lint:
 
 docs:
 	go test ./internal/settings -update
+
+SEEDS ?= 100000
+FUZZTIME ?= 30s
+soak:
+	for parser in record source/imds source/queue; do go test ./internal/$$parser -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit; done
+	go test ./internal/daemon -timeout 0 -run NothingLeaks -v -interruptions 10000
+	go test ./internal/daemon -timeout 0 -run Simulation -seeds $(SEEDS)
 
 # More handlers to compare: make bench BENCH='--handler "other=/path/to/binary --flag"'
 bench: build
