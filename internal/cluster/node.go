@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,7 +23,16 @@ import (
 // ErrStale means that the Node changed under a write, which must be decided again.
 var ErrStale = errors.New("the Node has changed")
 
+// share has Nodes use one copy of the text of the labels that they have in common, which is most of them.
+func share(labels map[string]string) {
+	for key, value := range labels {
+		// Assigning to a key that is there also replaces the key's bytes.
+		labels[unique.Make(key).Value()] = unique.Make(value).Value()
+	}
+}
+
 func readNode(n *corev1.Node) *policy.Node {
+	share(n.Labels)
 	node := &policy.Node{
 		Name: n.Name, UID: string(n.UID), Version: n.ResourceVersion,
 		Instance:     notice.InstanceOf(n.Spec.ProviderID),

@@ -14,7 +14,7 @@ import (
 
 const (
 	// page is how many whole Nodes are in memory at a time.
-	page        = 250
+	page        = 100
 	pageTimeout = 30 * time.Second
 )
 
@@ -68,6 +68,7 @@ func (x *Index) list(ctx context.Context, selector string) (*corev1.NodeList, er
 		for _, n := range next.Items {
 			// These are most of a Node, and none of them is read.
 			n.ManagedFields, n.Status.Images, n.Status.Capacity, n.Status.Allocatable = nil, nil, nil, nil
+			share(n.Labels)
 			all.Items = append(all.Items, n)
 		}
 		all.ListMeta = next.ListMeta

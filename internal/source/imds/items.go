@@ -30,7 +30,7 @@ func readSpot(body []byte, have []record.Entry, now time.Time) ([]notice.Notice,
 	if err := json.Unmarshal(body, &item); err != nil {
 		return nil, err
 	}
-	if item.Time.IsZero() {
+	if !plausible(item.Time) {
 		return nil, errors.New("it has no time")
 	}
 	if slices.ContainsFunc(have, record.Entry.Live) {
@@ -58,6 +58,9 @@ func readRebalance(response notice.Response) reader {
 		}
 		if err := json.Unmarshal(body, &item); err != nil {
 			return nil, err
+		}
+		if !plausible(item.Time) {
+			return nil, errors.New("it has no time")
 		}
 		sent := notAfter(item.Time.UTC(), now)
 		// Each update is a write, and only moves an expiry that is an hour away.
@@ -87,14 +90,14 @@ func readMaintenance(body []byte, have []record.Entry, now time.Time) (notices [
 	}
 	active := map[string]bool{}
 	for _, event := range events {
-		if event.State == "completed" || event.State == "canceled" {
+		n := Scheduled(event.ID, event.Code, now)
+		// Two events of one id would replace each other at every poll.
+		if event.State == "completed" || event.State == "canceled" || active[n.ID] {
 			continue
 		}
-		n := Scheduled(event.ID, event.Code, now)
 		active[n.ID], n.Description = true, event.Description
 		n.Until, _ = time.Parse(eventTime, event.NotAfter)
-		var bad error
-		if n.Deadline, bad = time.Parse(eventTime, event.NotBefore); bad != nil {
+		if n.Deadline, _ = time.Parse(eventTime, event.NotBefore); !plausible(n.Deadline) {
 			err = fmt.Errorf("event %.40q has NotBefore %.40q", event.ID, event.NotBefore)
 		} else if !slices.ContainsFunc(have, func(e record.Entry) bool {
 			return e.ID == n.ID && e.Deadline.Equal(n.Deadline) && e.Until.Equal(n.Until) && e.Ending != record.Withdrawn
@@ -142,6 +145,9 @@ func withdraw(have []record.Entry, now time.Time, over func(record.Entry) bool) 
 	}
 	return notices
 }
+
+// plausible keeps out a missing time, and years that a record could not hold.
+func plausible(t time.Time) bool { return t.Year() >= 2000 && t.Year() < 3000 }
 
 func notAfter(t, limit time.Time) time.Time {
 	if t.After(limit) {
