@@ -119,6 +119,7 @@ func TestGuarantee4OthersHooksAreNeverReleased(t *testing.T) {
 	play(t, func(s *stage) {
 		hooks := []awssim.Hook{{Name: ourHook}, {Name: "backup"}, {Name: "Terminate-LC-Hook"}}
 		for _, group := range []string{"workers", "elsewhere"} {
+			s.AWS.Allow("*") // Only vacate may stand in the way.
 			s.AWS.AddGroup(awssim.Group{Name: group, Hooks: hooks})
 		}
 		add := func(group, tag string) string {

@@ -66,6 +66,7 @@ func TestAQueueOutageGivesTwoLines(t *testing.T) {
 func TestALaunchHookWaitsOnTheQueueForAReadyNode(t *testing.T) {
 	play(t, func(s *stage) {
 		const hook = "vacate-launch"
+		s.enforce(nil, "new")
 		s.AWS.AddGroup(awssim.Group{Name: "new", Hooks: []awssim.Hook{{Name: hook, Launch: true, HeartbeatTimeout: 5 * minute}}})
 		s.start()
 		joins, err := s.AWS.Launch(awssim.Instance{Group: "new"})

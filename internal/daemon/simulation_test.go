@@ -131,6 +131,8 @@ func (m *simulation) note(format string, args ...any) {
 func (m *simulation) build() {
 	hooks := []awssim.Hook{{Name: ourHook, HeartbeatTimeout: pick(m.rand, minute, 5*minute)}, {Name: otherHook, HeartbeatTimeout: 2 * minute, DefaultResult: awssim.Continue}}
 	m.AWS.AddGroup(awssim.Group{Name: "workers", Hooks: hooks[:1+m.rand.IntN(2)]})
+	// IAM must not stop what the checks are there to catch.
+	m.AWS.Allow("*")
 	m.AWS.AddGroup(awssim.Group{Name: "elsewhere", Hooks: hooks})
 	in, err := m.AWS.AddInstance(awssim.Instance{Group: "elsewhere"})
 	m.must(err)

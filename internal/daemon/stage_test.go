@@ -22,6 +22,7 @@ import (
 
 	"github.com/vacate/vacate/internal/cli"
 	"github.com/vacate/vacate/internal/daemon"
+	"github.com/vacate/vacate/internal/pipeline"
 	"github.com/vacate/vacate/internal/sandbox/awssim"
 	"github.com/vacate/vacate/internal/sandbox/inproc"
 	"github.com/vacate/vacate/internal/sandbox/kubelet"
@@ -87,9 +88,18 @@ func playIn(t *testing.T, o world.Options, scene func(*stage)) {
 			}
 		})
 		w.AWS.AddGroup(awssim.Group{Name: "workers", Hooks: []awssim.Hook{{Name: ourHook, HeartbeatTimeout: minute}}})
+		// Every scene runs under the policy that vacate writes for itself.
+		s.enforce(pipeline.Values{}, "workers")
 		s.inject(nil)
 		scene(s)
+		s.checkCallsAreGranted()
 	})
+}
+
+func (s *stage) enforce(v pipeline.Values, groups ...string) {
+	v = v.With(pipeline.Values{pipeline.Name: s.Queue.Name()})
+	s.must(v.SetGroups(groups))
+	s.must(s.AWS.Enforce(v.Policy(pipeline.PlaceIn(awssim.Region, awssim.Account))))
 }
 
 func (s *stage) inject(f fault) { s.fault.Store(&f) }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"path"
-	"slices"
 	"time"
 )
 
@@ -40,15 +38,6 @@ func (s *Sim) SetFault(target string, f Fault) {
 	} else {
 		s.faults[target] = f
 	}
-	s.faultsChanged.wake()
-}
-
-// Allow imitates an IAM policy: every action not listed is denied. Wildcards
-// work, so Allow("*") returns to the default.
-func (s *Sim) Allow(actions ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.allowed = append([]string{}, actions...)
 	s.faultsChanged.wake()
 }
 
@@ -94,10 +83,7 @@ func (s *Sim) admit(ctx context.Context, c call) *refusal {
 		case Denied:
 			return denied(c)
 		}
-		if s.allowed != nil && !matchesAny(s.allowed, c.permission()) {
-			return denied(c)
-		}
-		return nil
+		return s.authorize(c)
 	}
 }
 
@@ -124,17 +110,6 @@ func (s *Sim) pause(ctx context.Context, d time.Duration) {
 	case <-ctx.Done():
 	case <-s.closed:
 	}
-}
-
-// matchesAny knows the wildcards * and ?.
-func matchesAny(patterns []string, value string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if pattern == value || pattern == "*" {
-			return true
-		}
-		ok, err := path.Match(pattern, value)
-		return ok && err == nil
-	})
 }
 
 func denied(c call) *refusal {

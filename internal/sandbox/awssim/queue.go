@@ -14,6 +14,7 @@ type QueueSpec struct {
 	Visibility time.Duration // default 30 s
 	Retention  time.Duration // default 4 days
 	Route      Route         // default EventBridge
+	Key        string        // the ARN of a customer key, which a reader must be allowed to decrypt with
 }
 
 // Queue is a standard queue. Like one behind region-wide rules, it hears of

@@ -48,7 +48,7 @@ type Sim struct {
 	windows   map[string]*time.Timer // scheduled changes, by event ARN
 
 	faults        map[string]Fault
-	allowed       []string
+	grants        []grant // nil allows everything
 	failDeletes   int
 	faultsChanged signal
 	calls         map[string]int
