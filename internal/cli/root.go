@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,8 +18,13 @@ import (
 	"github.com/vacate/vacate/internal/settings"
 )
 
-// exitCannotRun is the exit code of a command that could not do its work at all.
-const exitCannotRun = 2
+const (
+	exitProblem   = 1
+	exitCannotRun = 2
+)
+
+// A problem is the error of a command that ran, and found or left something wrong.
+type problem struct{ error }
 
 // Main runs a command and returns the exit code.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -29,18 +35,22 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	runSettings := settings.New()
-	root.AddCommand(newRun(runSettings), newVersion())
+	root.AddCommand(newRun(runSettings), newSetup(), newVersion())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.SetArgs(impliedRun(nth.Respell(args, runSettings.Flags), runSettings.Flags))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil && ctx.Err() == nil {
-		_, _ = fmt.Fprintln(stderr, "vacate:", oneLine(err.Error()))
-		return exitCannotRun
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
 	}
-	return 0
+	_, _ = fmt.Fprintln(stderr, "vacate:", oneLine(err.Error()))
+	if errors.As(err, new(problem)) {
+		return exitProblem
+	}
+	return exitCannotRun
 }
 
 // impliedRun lets the image be started as a handler with no commands is: with flags alone, or in a pod with nothing.

@@ -40,7 +40,11 @@ func newRun(s *settings.Settings) *cobra.Command {
 			if err := s.Resolve(os.Getenv); err != nil {
 				return err
 			}
-			return run(cmd.Context(), s, cmd.ErrOrStderr())
+			// Being told to stop is how a run ends, even in the middle of its start.
+			if err := run(cmd.Context(), s, cmd.ErrOrStderr()); cmd.Context().Err() == nil {
+				return err
+			}
+			return nil
 		},
 	}
 	cmd.Flags().AddFlagSet(s.Flags)

@@ -2,30 +2,20 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
-	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	events "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/vacate/vacate/internal/sandbox/process"
-	"github.com/vacate/vacate/internal/sandbox/toolchain/need"
+	"github.com/vacate/vacate/internal/sandbox/moto"
 )
 
 // throughMoto has the envelope made, and SQS spoken, by someone else's reading of AWS's protocols.
 func throughMoto(e *env) {
 	const source, detailType = "aws.ec2", "EC2 Spot Instance Interruption Warning"
-	ctx, path := e.Context(), need.Moto(e.T)
-	ports, err := process.FreePorts(ctx, 1)
-	e.ok(err)
-	moto, err := e.World.Run("moto", []string{path, "-H", "127.0.0.1", "-p", strconv.Itoa(ports[0])})
-	e.ok(err)
-	e.Cleanup(moto.Kill)
-	e.served(ports[0], "/moto-api/", http.StatusOK)
-	config := e.AWSConfig()
-	config.BaseEndpoint = new(fmt.Sprintf("http://127.0.0.1:%d", ports[0]))
+	ctx, config := e.Context(), e.AWSConfig()
+	config.BaseEndpoint = new(moto.Start(e.T))
 	queues, bridge, name := sqs.NewFromConfig(config), eventbridge.NewFromConfig(config), new("notices")
 
 	queue, err := queues.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: name})

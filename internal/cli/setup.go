@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/pipeline"
+	"github.com/vacate/vacate/internal/setup"
+)
+
+func newSetup() *cobra.Command {
+	var f setupFlags
+	cmd := &cobra.Command{
+		Use:   "setup --cluster-name NAME",
+		Short: "Create the queue, rules, hooks and role that bring notices to a cluster",
+		Long: "Deploys the cluster's pipeline as a CloudFormation stack, after showing what would change.\n" +
+			"It finds the cluster's Auto Scaling groups and whether it has Pod Identity or IRSA.\n" +
+			"On a later run, a flag that is left out keeps the stack's value.",
+		Example: "  vacate setup --cluster-name prod\n" +
+			"  vacate setup --cluster-name prod --launch-hooks --kms-key create --dry-run\n" +
+			"  vacate setup --cluster-name prod --group spot-a --print terraform",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			r, err := f.request(cmd.Flags())
+			if err != nil {
+				return err
+			}
+			cfg, err := cloud.Load(cmd.Context(), f.access)
+			if err != nil {
+				return err
+			}
+			if f.print != "" {
+				return f.printOnly(cmd.OutOrStdout(), r, cfg.Region)
+			}
+			if cfg.Region == "" {
+				return errNoRegion
+			}
+			account, err := setup.Open(cmd.Context(), cfg)
+			if err != nil {
+				return err
+			}
+			plan, err := f.plan(cmd.Context(), account, r)
+			if err != nil {
+				return err
+			}
+			return f.deploy(cmd, account, plan)
+		},
+	}
+	f.add(cmd.Flags())
+	return cmd
+}
+
+var errNoRegion = errors.New("no AWS region is set: pass --region, or set AWS_REGION")
+
+func (f *setupFlags) plan(ctx context.Context, account *setup.Account, r setup.Request) (setup.Plan, error) {
+	if err := f.checkPlace(account.Place); err != nil {
+		return setup.Plan{}, err
+	}
+	facts, err := account.Observe(ctx, r)
+	if err != nil {
+		return setup.Plan{}, err
+	}
+	var unseen error
+	if name := r.Values[pipeline.ExistingQueue]; name != "" {
+		var readers map[string]string
+		if readers, unseen = f.karpenterQueues(ctx); readers[name] != "" {
+			facts.Queue.Karpenter = "Deployment " + readers[name] + " reads it"
+		}
+	}
+	plan, err := setup.Decide(r, facts)
+	if err != nil {
+		return plan, err
+	}
+	if unseen != nil {
+		plan.Notes = append(plan.Notes, fmt.Sprintf("Make sure that Karpenter does not read queue %s. The cluster could not be asked: %v", plan.Values.Queue(), unseen))
+	}
+	return plan, account.CheckNames(ctx, plan)
+}
+
+func (f *setupFlags) karpenterQueues(ctx context.Context) (map[string]string, error) {
+	kube, _, err := cluster.LoadConfig(f.kubeconfig, f.kubecontext)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cloud.CallTimeout)
+	defer cancel()
+	return cluster.KarpenterQueues(ctx, kube)
+}
+
+// setupResult is the output of -o json.
+type setupResult struct {
+	Stack   string          `json:"stack"`
+	Account string          `json:"account"`
+	Region  string          `json:"region"`
+	Values  pipeline.Values `json:"parameters"`
+	Changes []setup.Change  `json:"changes"`
+	Applied bool            `json:"applied"`
+	Notes   []string        `json:"notes,omitempty"`
+	// These are there once the stack is as planned.
+	Outputs     map[string]string `json:"outputs,omitempty"`
+	HelmInstall string            `json:"helmInstall,omitempty"`
+}
+
+func (f *setupFlags) deploy(cmd *cobra.Command, account *setup.Account, plan setup.Plan) error {
+	ctx, text := cmd.Context(), cmd.OutOrStdout()
+	if f.output == "json" {
+		text = cmd.ErrOrStderr()
+	}
+	set, err := account.Propose(ctx, plan)
+	if err != nil {
+		return err
+	}
+	result := setupResult{
+		Stack: plan.Values[pipeline.Name], Account: plan.Place.Account, Region: plan.Place.Region,
+		Values: plan.Values, Changes: set.Changes, Notes: plan.Notes,
+	}
+	showPlan(text, plan, set)
+	var declined error
+	if result.Applied = !set.Empty && !f.dryRun; result.Applied && !f.yes {
+		declined = confirm(ctx, os.Stdin, cmd.ErrOrStderr(), "Apply this?")
+	}
+	if !result.Applied || declined != nil {
+		if err := cmp.Or(set.Discard(ctx), declined); err != nil {
+			return err
+		}
+	} else if result.Outputs, err = set.Apply(ctx, func(e setup.Event) {
+		cmd.PrintErrf("  %-28s %s\n", oneLine(e.Resource), oneLine(e.Status+" "+e.Reason))
+	}); err != nil {
+		return problem{err}
+	}
+	if set.Empty && plan.Before != nil {
+		result.Outputs = plan.Before.Outputs
+	}
+	if url := result.Outputs["QueueURL"]; url != "" {
+		result.HelmInstall = plan.Values.HelmInstall(plan.Place, oneLine(url))
+		_, _ = io.WriteString(text, "\nThe pipeline is in place. With the image in $REGISTRY, install vacate from its checkout:\n\n"+result.HelmInstall+"\n")
+	}
+	if f.output == "json" {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+	}
+	return nil
+}
+
+func showPlan(out io.Writer, plan setup.Plan, set *setup.ChangeSet) {
+	v := plan.Values
+	text := fmt.Sprintf("Stack %s for cluster %s, in account %s, %s\n", v[pipeline.Name], v[pipeline.ClusterName], plan.Place.Account, plan.Place.Region)
+	before := pipeline.Values{}
+	if plan.Before != nil {
+		before = plan.Before.Values
+	}
+	for _, p := range pipeline.Parameters()[2:] {
+		if was, had := before[p.Name]; had && was != v[p.Name] {
+			text += fmt.Sprintf("  %-20s %s (was %s)\n", p.Name, cmp.Or(oneLine(v[p.Name]), "none"), cmp.Or(oneLine(was), "none"))
+		} else if v[p.Name] != p.Default || p.Name == pipeline.Identity {
+			text += fmt.Sprintf("  %-20s %s\n", p.Name, oneLine(v[p.Name]))
+		}
+	}
+	if text += "\n"; set.Empty {
+		text += "Nothing to change.\n"
+	}
+	for _, c := range set.Changes {
+		text += fmt.Sprintf("  %-8s %-24s %s\n", oneLine(c.Action), oneLine(c.Resource), oneLine(c.Type))
+	}
+	for _, note := range plan.Notes {
+		text += "\nNote: " + oneLine(note) + "\n"
+	}
+	_, _ = io.WriteString(out, text)
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/spf13/pflag"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/pipeline"
+	"github.com/vacate/vacate/internal/setup"
+	"github.com/vacate/vacate/internal/source/queue"
+)
+
+type setupFlags struct {
+	groups                  []string
+	noHooks, yes, dryRun    bool
+	tags                    map[string]string
+	print, output           string
+	access                  cloud.Access
+	kubeconfig, kubecontext string
+	account                 string
+	// named are the places that ARNs and URLs among the flags speak of, by flag.
+	named map[string]pipeline.Place
+}
+
+func (f *setupFlags) add(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	for _, p := range pipeline.Parameters() {
+		switch {
+		case p.Flag == "":
+		case p.IsSwitch():
+			flags.Bool(p.Flag, false, p.Description)
+		case p.Name == pipeline.Identity:
+			flags.String(p.Flag, "", p.Description+" (default: what the cluster has)")
+		default:
+			flags.String(p.Flag, p.Default, p.Description)
+		}
+	}
+	flags.StringArrayVar(&f.groups, "group", nil, "an Auto Scaling group to hook; repeat it for more (default: all with the cluster's tag that EKS does not manage)")
+	flags.BoolVar(&f.noHooks, "no-hooks", false, "hook no group")
+	flags.StringToStringVar(&f.tags, "tag", nil, "a tag for the stack, as `KEY=VALUE`")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "apply without asking")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "stop at the plan")
+	flags.StringVar(&f.print, "print", "", "only write terraform, cloudformation, iam-policy or helm-values; needs no credentials")
+	flags.StringVarP(&f.output, "output", "o", "text", "text or json")
+	flags.StringVar(&f.access.Profile, "profile", "", "the AWS profile")
+	flags.StringVar(&f.access.Region, "region", "", "the AWS region")
+	flags.StringVar(&f.account, "account", "", "the AWS account's id: --print writes it, and a deployment refuses any other")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "with --queue, where to look for a Karpenter that reads it")
+	flags.StringVar(&f.kubecontext, "context", "", "the context in that kubeconfig")
+}
+
+// request refuses all that can be refused without a call.
+func (f *setupFlags) request(flags *pflag.FlagSet) (setup.Request, error) {
+	v := pipeline.Values{}
+	for _, p := range pipeline.Parameters() {
+		if flags.Changed(p.Flag) {
+			v[p.Name] = flags.Lookup(p.Flag).Value.String()
+		}
+	}
+	r := setup.Request{Values: v, Groups: f.groups, Tags: f.tags}
+	switch {
+	case v[pipeline.ClusterName] == "":
+		return r, errors.New("setup needs --cluster-name")
+	case f.output != "text" && f.output != "json":
+		return r, fmt.Errorf("--output is %q: use text or json", f.output)
+	case !regexp.MustCompile(`^(\d{12})?$`).MatchString(f.account):
+		return r, fmt.Errorf("--account is %q: it must be 12 digits", f.account)
+	case f.noHooks && f.groups != nil:
+		return r, errors.New("--no-hooks and --group exclude each other")
+	case f.noHooks:
+		r.Groups = []string{}
+	}
+	v[pipeline.Name] = pipeline.NameFor(v[pipeline.ClusterName])
+	if err := f.shorten(v); err != nil {
+		return r, err
+	}
+	known := maps.Clone(v)
+	// Only KMS can turn an id or an alias into an ARN.
+	if !strings.Contains(v[pipeline.Key], "alias/aws/") {
+		delete(known, pipeline.Key)
+	}
+	return r, known.CheckEach()
+}
+
+// shorten turns the ARNs and URLs that users have at hand into the names that the template takes.
+func (f *setupFlags) shorten(v pipeline.Values) error {
+	f.named = map[string]pipeline.Place{"--account": {Account: f.account}}
+	if given := v[pipeline.ExistingQueue]; given != "" {
+		address, err := queue.ParseAddress(given)
+		if err != nil {
+			return err
+		}
+		if address.URL != "" {
+			address.Account = path.Base(path.Dir(address.URL))
+		}
+		v[pipeline.ExistingQueue], f.named["--queue"] = address.Name, pipeline.Place{Region: address.Region, Account: address.Account}
+	}
+	if role, err := arn.Parse(v[pipeline.ExistingRole]); err == nil && strings.HasPrefix(role.Resource, "role/") {
+		v[pipeline.RolePath], v[pipeline.ExistingRole] = path.Split(strings.TrimPrefix(role.Resource, "role"))
+		f.named["--role"] = pipeline.Place{Account: role.AccountID}
+	}
+	if issuer, ok := v[pipeline.OIDCIssuer]; ok {
+		v[pipeline.OIDCIssuer] = strings.TrimPrefix(issuer, "https://")
+	}
+	return nil
+}
+
+// checkPlace keeps a shortened name from meaning some other resource.
+func (f *setupFlags) checkPlace(here pipeline.Place) error {
+	for flag, p := range f.named {
+		if p.Account != "" && here.Account != "" && p.Account != here.Account {
+			return fmt.Errorf("%s names account %s, but the pipeline would be in %s: check --profile", flag, p.Account, here.Account)
+		}
+		if p.Region != "" && here.Region != "" && p.Region != here.Region {
+			return fmt.Errorf("%s names region %s, but the pipeline would be in %s: pass --region", flag, p.Region, here.Region)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/vacate/vacate/internal/pipeline"
+	"github.com/vacate/vacate/internal/setup"
+)
+
+// printOnly finds nothing out: it writes what the flags say.
+func (f *setupFlags) printOnly(out io.Writer, r setup.Request, region string) error {
+	v, place := r.Values.With(nil), pipeline.PlaceIn(region, cmp.Or(f.account, f.named["--role"].Account))
+	if v[pipeline.OIDCIssuer] != "" && r.Values[pipeline.Identity] == "" {
+		v[pipeline.Identity] = pipeline.IRSA
+	}
+	err := cmp.Or(f.checkPlace(place), v.SetGroups(r.Groups), v.Check())
+	if err != nil {
+		return err
+	}
+	var text string
+	var needsRegion, needsAccount bool
+	switch irsa := v[pipeline.Identity] == pipeline.IRSA; f.print {
+	case "cloudformation":
+		text, err = v.CloudFormation()
+	case "terraform":
+		needsAccount = irsa || v[pipeline.ExistingRole] != ""
+		text, needsRegion = v.Terraform(place), needsAccount
+	case "iam-policy":
+		text, needsRegion = v.Policy(place), true
+	case "helm-values":
+		text, needsRegion, needsAccount = v.HelmValues(place), true, irsa
+	default:
+		err = fmt.Errorf("--print is %q: use terraform, cloudformation, iam-policy or helm-values", f.print)
+	}
+	switch {
+	case err != nil:
+		return err
+	case needsRegion && region == "":
+		return errNoRegion
+	case needsAccount && place.Account == "":
+		return errors.New("this needs an ARN, and --print does not ask AWS for the account: pass --account")
+	}
+	_, err = io.WriteString(out, text)
+	return err
+}

@@ -1,0 +1,207 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	events "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/kms"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/vacate/vacate/internal/pipeline"
+	"github.com/vacate/vacate/internal/sandbox/moto"
+	"github.com/vacate/vacate/internal/sandbox/stacksim"
+	"github.com/vacate/vacate/internal/sandbox/toolchain/need"
+)
+
+func TestSetup(t *testing.T) {
+	t.Parallel()
+	e, url := newWorld(t, true), moto.Start(t)
+	for name, test := range map[string]func(*account){
+		"first and second run": firstAndSecondRun, "no is no": declined, "IRSA": withIRSA, "failing stack": failingStack,
+		"brought along": broughtAlong, "bad input": badSetupInput, "queue of another": queueOfAnother, "namesakes": namesakes,
+	} {
+		e.beside(name, func(e *env) { test(e.account(url)) })
+	}
+}
+
+func firstAndSecondRun(a *account) {
+	member := pipeline.MemberTag + a.ns
+	ours := a.addGroup(a.ns+`-"spot"`, member)
+	a.addGroup(a.ns+"-managed", member, "eks:nodegroup-name")
+	a.addGroup(a.ns+"-theirs", member+"-2")
+
+	stdout, stderr := a.setup(0, "y\n", "--hook-timeout=120", "--tag=team=core")
+	a.mentions(stdout, "add      Group1TerminateHook", "Group "+a.ns+"-managed gets no hook", "helm install")
+	a.mentions(stderr, "Apply this?", "CREATE_COMPLETE")
+	stack := a.deployed("CREATE_COMPLETE")
+	if groups := pipeline.Values(stack.Parameters).Groups(); len(groups) != 1 || groups[0] != ours || stack.Tags["team"] != "core" || stack.Tags[pipeline.ClusterTag] != a.ns {
+		a.Errorf("groups %q, tags %v", groups, stack.Tags)
+	}
+	a.mentions(a.pasted(stdout), stack.Outputs["QueueURL"], "serviceAccountName: vacate\n")
+
+	again, _ := a.setup(0, "")
+	a.mentions(again, "Nothing to change", stdout[strings.Index(stdout, "helm install"):])
+	a.deployed("CREATE_COMPLETE")
+
+	// The new group sorts first, and must not move the other's hook.
+	a.addGroup(a.ns+"-!new", member)
+	stdout, _ = a.setup(0, "", "--yes", "-o", "json")
+	var result struct {
+		Applied bool
+		Changes []struct{ Action, Resource string }
+	}
+	a.ok(json.Unmarshal([]byte(stdout), &result))
+	if got := fmt.Sprint(result); got != "{true [{add Group2TerminateHook} {modify RolePolicy} {modify TerminateHookRule}]}" {
+		a.Errorf("got %s", got)
+	}
+	a.deployed("UPDATE_COMPLETE")
+}
+
+// pasted has a shell and Helm render the install command at the end of some output.
+func (a *account) pasted(output string) string {
+	_, args, _ := strings.Cut(output, "helm install")
+	cmd := exec.CommandContext(a.Context(), "sh", "-c", `"$HELM" template`+args)
+	cmd.Dir, cmd.Env = filepath.Join("..", ".."), []string{"HELM=" + need.Helm(a.T), "REGISTRY=example", "HOME=" + a.TempDir(), "KUBECONFIG=" + a.File("kubeconfig")}
+	manifests, err := cmd.CombinedOutput()
+	if err != nil {
+		a.Fatalf("%v: %s", err, manifests)
+	}
+	return string(manifests)
+}
+
+func declined(a *account) {
+	stdout, _ := a.setup(0, "y\n", "--dry-run")
+	a.mentions(stdout, "add      Queue", "there are no hooks")
+	a.deployed("")
+	a.setup(1, "\n")
+	a.deployed("")
+	_, stderr := a.setup(2, "")
+	a.mentions(stderr, "pass --yes")
+	a.deployed("")
+
+	a.setup(0, "yes\r\n")
+	a.setup(1, "no\n", "--kms-key=create")
+	if key := a.deployed("CREATE_COMPLETE").Parameters[pipeline.Key]; key != "" {
+		a.Errorf("the key is %q", key)
+	}
+}
+
+func withIRSA(a *account) {
+	a.PodIdentity = false
+	a.refuses("neither Pod Identity nor IRSA")
+	_, err := iam.NewFromConfig(a.config).CreateOpenIDConnectProvider(a.Context(), &iam.CreateOpenIDConnectProviderInput{Url: &a.issuer, ThumbprintList: []string{strings.Repeat("a", 40)}})
+	a.ok(err)
+	stdout, _ := a.setup(0, "", "--yes", "--role-path=/a,b/")
+	stack := a.deployed("CREATE_COMPLETE")
+	a.mentions(string(stack.Resources["Role"].Properties), strings.TrimPrefix(a.issuer, "https://")+":sub")
+	a.mentions(a.pasted(stdout), "eks.amazonaws.com/role-arn: "+stack.Outputs["RoleARN"])
+}
+
+func failingStack(a *account) {
+	failing := "AWS::IAM::Role"
+	a.Create = func(r stacksim.Resource) error {
+		if r.Type == failing {
+			return errors.New("not authorized\x1b[2J")
+		}
+		return nil
+	}
+	fails := func(want string, args ...string) {
+		stdout, stderr := a.setup(1, "", append(args, "--yes")...)
+		_, verdict, _ := strings.Cut(stderr, "vacate: ")
+		if a.mentions(verdict, want, "not authorized"); strings.Contains(verdict, "cancelled") || strings.Contains(stdout, "helm") {
+			a.Errorf("got %s%s", stdout, verdict)
+		}
+	}
+	fails("Role failed")
+	a.deployed("")
+
+	failing = "AWS::KMS::Key"
+	a.setup(0, "", "--yes")
+	fails("QueueKey failed", "--kms-key=create")
+	a.deployed("UPDATE_ROLLBACK_COMPLETE")
+
+	// The failure among the stack's events is an earlier run's.
+	failing = ""
+	a.setup(0, "", "--yes", "--kms-key=create")
+	a.deployed("UPDATE_COMPLETE")
+}
+
+func broughtAlong(a *account) {
+	key, err := kms.NewFromConfig(a.config).CreateKey(a.Context(), nil)
+	a.ok(err)
+	queue := a.addQueue(a.ns+"-notices", map[string]string{"KmsMasterKeyId": *key.KeyMetadata.KeyId, "MessageRetentionPeriod": "300"}, map[string]string{"ClusterName": a.ns})
+	a.ok(a.create(stacksim.Resource{Type: "AWS::IAM::Role", Properties: fmt.Appendf(nil, `{"RoleName":%q}`, a.ns)}))
+	stdout, _ := a.setup(0, "", "--yes", "--queue=arn:aws:sqs:us-east-1:"+moto.Account+":"+queue, "--role="+a.ns)
+	a.mentions(stdout, `"sqs:SendMessage"`, `"kms:GenerateDataKey"`, "keeps a message for 300 s")
+	stack := a.deployed("CREATE_COMPLETE")
+	a.mentions(string(stack.Resources["RolePolicy"].Properties), *key.KeyMetadata.Arn, queue)
+	a.mentions(stack.Outputs["RoleARN"], ":role/team/"+a.ns)
+	for _, id := range []string{"Queue", "QueuePolicy", "Role", "QueueKey"} {
+		if _, made := stack.Resources[id]; made {
+			a.Errorf("the stack has its own %s", id)
+		}
+	}
+}
+
+func badSetupInput(a *account) {
+	a.refuses("1 to 100 letters", `--cluster-name=prod","*`)
+	a.refuses("EKS has no cluster typo", "--cluster-name=typo")
+	a.refuses("cannot use alias/aws/sqs", "--kms-key=alias/aws/sqs")
+	a.refuses("managed by AWS", "--queue="+a.addQueue(a.ns+"-locked", map[string]string{"KmsMasterKeyId": "alias/aws/sqs"}, nil))
+	a.refuses("FIFO", "--queue=notices.fifo")
+	a.refuses("queue missing: it does not exist", "--queue=missing")
+	a.refuses("names region eu-west-1", "--queue=https://sqs.eu-west-1.amazonaws.com/"+moto.Account+"/notices")
+	a.refuses("names account 111122223333", "--account=111122223333")
+}
+
+func queueOfAnother(a *account) {
+	a.refuses("tagged for cluster staging", "--queue="+a.addQueue(a.ns+"-tagged", nil, map[string]string{pipeline.MemberTag + "staging": "owned"}))
+	a.refuses("Karpenter queue", "--queue="+a.addQueue("Karpenter-"+a.ns, nil, nil))
+
+	fed, bridge := a.addQueue(a.ns+"-fed", nil, nil), eventbridge.NewFromConfig(a.config)
+	a.ok(a.create(stacksim.Resource{Type: "AWS::Events::Rule", Properties: fmt.Appendf(nil, `{"Name":%q}`, fed)}))
+	_, err := bridge.PutTargets(a.Context(), &eventbridge.PutTargetsInput{Rule: &fed, Targets: []events.Target{
+		{Id: new("KarpenterInterruptionQueueTarget"), Arn: new(pipeline.Place(a.Place).ARN("sqs", fed))},
+	}})
+	a.ok(err)
+	a.refuses("rule "+fed+" feeds it", "--queue="+fed)
+
+	read, labels := a.addQueue(a.ns+"-read", nil, nil), map[string]string{"app.kubernetes.io/name": "karpenter"}
+	meta := metav1.ObjectMeta{Name: "karpenter", Labels: labels}
+	_, err = a.Client.AppsV1().Deployments(a.ns).Create(a.Context(), &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: meta, Spec: corev1.PodSpec{Containers: []corev1.Container{
+			{Name: "controller", Image: "karpenter", Env: []corev1.EnvVar{{Name: "INTERRUPTION_QUEUE", Value: read}}},
+		}}},
+	}}, metav1.CreateOptions{})
+	a.ok(err)
+	a.refuses("Deployment "+a.ns+"/karpenter reads it", "--queue="+read)
+	stdout, _ := a.setup(0, "", "--dry-run", "--queue="+read, "--kubeconfig=missing")
+	a.mentions(stdout, "The cluster could not be asked")
+}
+
+func namesakes(a *account) {
+	group := a.addGroup(a.ns, pipeline.MemberTag+a.ns)
+	for _, c := range [][3]string{
+		{"SQS::Queue", `{"QueueName":"STACK"}`, "queue STACK"},
+		{"Events::Rule", `{"Name":"STACK-spot"}`, "rule STACK-spot"},
+		{"IAM::Role", `{"RoleName":"STACK-us-east-1"}`, "role STACK-us-east-1"},
+		{"AutoScaling::LifecycleHook", `{"AutoScalingGroupName":"GROUP","LifecycleHookName":"vacate-terminate","LifecycleTransition":"autoscaling:EC2_INSTANCE_TERMINATING"}`, "hook GROUP/vacate-terminate"},
+	} {
+		fill := strings.NewReplacer("STACK", a.stack, "GROUP", group).Replace
+		a.ok(a.create(stacksim.Resource{Type: "AWS::" + c[0], Properties: []byte(fill(c[1]))}))
+		a.refuses(fill(c[2]))
+	}
+	a.Associated = true
+	a.refuses("Pod Identity association kube-system/vacate")
+}
