@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [infra]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, gochecknoinits, gocritic, misspell, nilerr, noctx, revive, unconvert]

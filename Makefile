@@ -4,7 +4,7 @@ LDFLAGS := -X github.com/vacate/vacate/internal/cli.stamp=$(VERSION)
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINTER ?= golangci-lint
 
-.PHONY: build demo test lint docs soak bench image test-image cross
+.PHONY: build demo test test-infra lint docs soak bench image test-image cross
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/vacate ./cmd/sandbox
@@ -16,12 +16,16 @@ test: build
 	@bin/sandbox tools
 	go test $(RACE) -timeout 30m ./...
 
+# Everything under deploy/ but the chart. It installs OpenTofu, the AWS provider and cfn-lint.
+test-infra:
+	VACATE_REQUIRE_TOOLS=1 go test -tags infra -count 1 -timeout 30m -run Infra ./test/e2e
+
 lint:
-	go vet ./...
+	go vet -tags infra ./...
 	$(LINTER) run
 
 docs:
-	go test ./internal/settings -update
+	go test ./internal/settings ./internal/pipeline -update
 
 SEEDS ?= 100000
 FUZZTIME ?= 30s

@@ -45,6 +45,22 @@ func Helm(ctx context.Context, progress io.Writer) (helmPath string, err error) 
 	return program(ctx, progress, "helm", "helm", "kubernetes-helm=4")
 }
 
+// Tofu returns the path of a tofu that has the AWS provider in ../plugins.
+func Tofu(ctx context.Context, progress io.Writer) (tofuPath string, err error) {
+	dir, err := bundle{
+		name: "tofu", packages: []string{"opentofu=1.11", "terraform-provider-aws=6"}, programs: []string{"tofu"}, alternative: "do without these tests",
+	}.ensure(ctx, progress)
+	return filepath.Join(dir, "tofu"), err
+}
+
+// CFNLint returns the path of a Python that has cfn-lint. The package's own command is broken.
+func CFNLint(ctx context.Context, progress io.Writer) (pythonPath string, err error) {
+	dir, err := bundle{
+		name: "cfn-lint", packages: []string{"cfn-lint=1.47"}, programs: []string{"python"}, alternative: "do without these tests",
+	}.ensure(ctx, progress)
+	return filepath.Join(dir, "python"), err
+}
+
 // program prefers the one on the PATH to the bundle's.
 func program(ctx context.Context, progress io.Writer, name, bundleName string, packages ...string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil {

@@ -36,6 +36,18 @@ func Helm(tb testing.TB) string {
 	return find(tb, toolchain.Helm)
 }
 
+// Tofu returns the path of tofu.
+func Tofu(tb testing.TB) string {
+	tb.Helper()
+	return find(tb, toolchain.Tofu)
+}
+
+// CFNLint returns the path of a Python that has cfn-lint.
+func CFNLint(tb testing.TB) string {
+	tb.Helper()
+	return find(tb, toolchain.CFNLint)
+}
+
 func find(tb testing.TB, tool func(context.Context, io.Writer) (string, error)) string {
 	tb.Helper()
 	path, err := tool(tb.Context(), os.Stderr)
