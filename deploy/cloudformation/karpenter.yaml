@@ -14,7 +14,7 @@ Parameters:
 
 Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
-  InChina: !Equals [!Ref AWS::Partition, aws-cn]
+  InChina: !Equals [!Ref "AWS::Partition", aws-cn]
 
 Resources:
   Queue:
@@ -48,7 +48,7 @@ Resources:
             Principal: "*"
             Action: sqs:*
             Resource: !GetAtt Queue.Arn
-            Condition: {Bool: {aws:SecureTransport: "false"}}
+            Condition: {Bool: {"aws:SecureTransport": "false"}}
 
   SpotRule:
     Type: AWS::Events::Rule
@@ -88,7 +88,7 @@ Resources:
   NodeRole:
     Type: AWS::IAM::Role
     Properties:
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref "AWS::NoValue"]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -108,7 +108,7 @@ Resources:
   ControllerRole:
     Type: AWS::IAM::Role
     Properties:
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref "AWS::NoValue"]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -133,7 +133,7 @@ Resources:
                 Effect: Allow
                 Action: iam:PassRole
                 Resource: !GetAtt NodeRole.Arn
-                Condition: {StringEquals: {iam:PassedToService: [ec2.amazonaws.com, !If [InChina, ec2.amazonaws.com.cn, !Ref AWS::NoValue]]}}
+                Condition: {StringEquals: {"iam:PassedToService": [ec2.amazonaws.com, !If [InChina, ec2.amazonaws.com.cn, !Ref "AWS::NoValue"]]}}
 
   PodIdentityAssociation:
     Type: AWS::EKS::PodIdentityAssociation

@@ -304,8 +304,8 @@ Resources:
       QueueName: !Ref Name
       # Far longer than any hook waits, so that a notice outlasts an outage.
       MessageRetentionPeriod: 86400
-      SqsManagedSseEnabled: !If [HasKey, !Ref AWS::NoValue, true]
-      KmsMasterKeyId: !If [HasKey, !If [NewKey, !GetAtt QueueKey.Arn, !Ref Key], !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, !Ref "AWS::NoValue", true]
+      KmsMasterKeyId: !If [HasKey, !If [NewKey, !GetAtt QueueKey.Arn, !Ref Key], !Ref "AWS::NoValue"]
       Tags: [{Key: vacate.sh/cluster, Value: !Ref ClusterName}, {Key: vacate.sh/managed-by, Value: cloudformation}]
 
   QueuePolicy:
@@ -327,8 +327,8 @@ Resources:
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-spot"
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-reservation"
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-state-change"
-                  - !If [HasTerminateHooks, !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-terminate-hook", !Ref AWS::NoValue]
-                  - !If [HasLaunchHooks, !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-launch-hook", !Ref AWS::NoValue]
+                  - !If [HasTerminateHooks, !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-terminate-hook", !Ref "AWS::NoValue"]
+                  - !If [HasLaunchHooks, !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-launch-hook", !Ref "AWS::NoValue"]
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-maintenance"
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-rebalance"
           - Sid: OnlyTLS
@@ -336,7 +336,7 @@ Resources:
             Principal: "*"
             Action: sqs:*
             Resource: !If [NewQueue, !GetAtt Queue.Arn, !Sub "arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${ExistingQueue}"]
-            Condition: {Bool: {aws:SecureTransport: "false"}}
+            Condition: {Bool: {"aws:SecureTransport": "false"}}
 
   # Never under the customer key: a broken key policy is one of the faults that this queue must record.
   RefusedQueue:
@@ -365,8 +365,8 @@ Resources:
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-spot"
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-reservation"
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-state-change"
-                  - !If [HasTerminateHooks, !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-terminate-hook", !Ref AWS::NoValue]
-                  - !If [HasLaunchHooks, !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-launch-hook", !Ref AWS::NoValue]
+                  - !If [HasTerminateHooks, !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-terminate-hook", !Ref "AWS::NoValue"]
+                  - !If [HasLaunchHooks, !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-launch-hook", !Ref "AWS::NoValue"]
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-maintenance"
                   - !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-rebalance"
           - Sid: OnlyTLS
@@ -374,7 +374,7 @@ Resources:
             Principal: "*"
             Action: sqs:*
             Resource: !GetAtt RefusedQueue.Arn
-            Condition: {Bool: {aws:SecureTransport: "false"}}
+            Condition: {Bool: {"aws:SecureTransport": "false"}}
 
   SpotRule:
     Type: AWS::Events::Rule
@@ -439,26 +439,26 @@ Resources:
         detail-type: ["EC2 Instance-terminate Lifecycle Action"]
         detail:
           AutoScalingGroupName:
-            - !If [HasGroup1, !Ref Group1, !Ref AWS::NoValue]
-            - !If [HasGroup2, !Ref Group2, !Ref AWS::NoValue]
-            - !If [HasGroup3, !Ref Group3, !Ref AWS::NoValue]
-            - !If [HasGroup4, !Ref Group4, !Ref AWS::NoValue]
-            - !If [HasGroup5, !Ref Group5, !Ref AWS::NoValue]
-            - !If [HasGroup6, !Ref Group6, !Ref AWS::NoValue]
-            - !If [HasGroup7, !Ref Group7, !Ref AWS::NoValue]
-            - !If [HasGroup8, !Ref Group8, !Ref AWS::NoValue]
-            - !If [HasGroup9, !Ref Group9, !Ref AWS::NoValue]
-            - !If [HasGroup10, !Ref Group10, !Ref AWS::NoValue]
-            - !If [HasGroup11, !Ref Group11, !Ref AWS::NoValue]
-            - !If [HasGroup12, !Ref Group12, !Ref AWS::NoValue]
-            - !If [HasGroup13, !Ref Group13, !Ref AWS::NoValue]
-            - !If [HasGroup14, !Ref Group14, !Ref AWS::NoValue]
-            - !If [HasGroup15, !Ref Group15, !Ref AWS::NoValue]
-            - !If [HasGroup16, !Ref Group16, !Ref AWS::NoValue]
-            - !If [HasGroup17, !Ref Group17, !Ref AWS::NoValue]
-            - !If [HasGroup18, !Ref Group18, !Ref AWS::NoValue]
-            - !If [HasGroup19, !Ref Group19, !Ref AWS::NoValue]
-            - !If [HasGroup20, !Ref Group20, !Ref AWS::NoValue]
+            - !If [HasGroup1, !Ref Group1, !Ref "AWS::NoValue"]
+            - !If [HasGroup2, !Ref Group2, !Ref "AWS::NoValue"]
+            - !If [HasGroup3, !Ref Group3, !Ref "AWS::NoValue"]
+            - !If [HasGroup4, !Ref Group4, !Ref "AWS::NoValue"]
+            - !If [HasGroup5, !Ref Group5, !Ref "AWS::NoValue"]
+            - !If [HasGroup6, !Ref Group6, !Ref "AWS::NoValue"]
+            - !If [HasGroup7, !Ref Group7, !Ref "AWS::NoValue"]
+            - !If [HasGroup8, !Ref Group8, !Ref "AWS::NoValue"]
+            - !If [HasGroup9, !Ref Group9, !Ref "AWS::NoValue"]
+            - !If [HasGroup10, !Ref Group10, !Ref "AWS::NoValue"]
+            - !If [HasGroup11, !Ref Group11, !Ref "AWS::NoValue"]
+            - !If [HasGroup12, !Ref Group12, !Ref "AWS::NoValue"]
+            - !If [HasGroup13, !Ref Group13, !Ref "AWS::NoValue"]
+            - !If [HasGroup14, !Ref Group14, !Ref "AWS::NoValue"]
+            - !If [HasGroup15, !Ref Group15, !Ref "AWS::NoValue"]
+            - !If [HasGroup16, !Ref Group16, !Ref "AWS::NoValue"]
+            - !If [HasGroup17, !Ref Group17, !Ref "AWS::NoValue"]
+            - !If [HasGroup18, !Ref Group18, !Ref "AWS::NoValue"]
+            - !If [HasGroup19, !Ref Group19, !Ref "AWS::NoValue"]
+            - !If [HasGroup20, !Ref Group20, !Ref "AWS::NoValue"]
       Targets:
         - Id: vacate
           Arn: !If [NewQueue, !GetAtt Queue.Arn, !Sub "arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${ExistingQueue}"]
@@ -478,26 +478,26 @@ Resources:
         detail-type: ["EC2 Instance-launch Lifecycle Action"]
         detail:
           AutoScalingGroupName:
-            - !If [HasGroup1, !Ref Group1, !Ref AWS::NoValue]
-            - !If [HasGroup2, !Ref Group2, !Ref AWS::NoValue]
-            - !If [HasGroup3, !Ref Group3, !Ref AWS::NoValue]
-            - !If [HasGroup4, !Ref Group4, !Ref AWS::NoValue]
-            - !If [HasGroup5, !Ref Group5, !Ref AWS::NoValue]
-            - !If [HasGroup6, !Ref Group6, !Ref AWS::NoValue]
-            - !If [HasGroup7, !Ref Group7, !Ref AWS::NoValue]
-            - !If [HasGroup8, !Ref Group8, !Ref AWS::NoValue]
-            - !If [HasGroup9, !Ref Group9, !Ref AWS::NoValue]
-            - !If [HasGroup10, !Ref Group10, !Ref AWS::NoValue]
-            - !If [HasGroup11, !Ref Group11, !Ref AWS::NoValue]
-            - !If [HasGroup12, !Ref Group12, !Ref AWS::NoValue]
-            - !If [HasGroup13, !Ref Group13, !Ref AWS::NoValue]
-            - !If [HasGroup14, !Ref Group14, !Ref AWS::NoValue]
-            - !If [HasGroup15, !Ref Group15, !Ref AWS::NoValue]
-            - !If [HasGroup16, !Ref Group16, !Ref AWS::NoValue]
-            - !If [HasGroup17, !Ref Group17, !Ref AWS::NoValue]
-            - !If [HasGroup18, !Ref Group18, !Ref AWS::NoValue]
-            - !If [HasGroup19, !Ref Group19, !Ref AWS::NoValue]
-            - !If [HasGroup20, !Ref Group20, !Ref AWS::NoValue]
+            - !If [HasGroup1, !Ref Group1, !Ref "AWS::NoValue"]
+            - !If [HasGroup2, !Ref Group2, !Ref "AWS::NoValue"]
+            - !If [HasGroup3, !Ref Group3, !Ref "AWS::NoValue"]
+            - !If [HasGroup4, !Ref Group4, !Ref "AWS::NoValue"]
+            - !If [HasGroup5, !Ref Group5, !Ref "AWS::NoValue"]
+            - !If [HasGroup6, !Ref Group6, !Ref "AWS::NoValue"]
+            - !If [HasGroup7, !Ref Group7, !Ref "AWS::NoValue"]
+            - !If [HasGroup8, !Ref Group8, !Ref "AWS::NoValue"]
+            - !If [HasGroup9, !Ref Group9, !Ref "AWS::NoValue"]
+            - !If [HasGroup10, !Ref Group10, !Ref "AWS::NoValue"]
+            - !If [HasGroup11, !Ref Group11, !Ref "AWS::NoValue"]
+            - !If [HasGroup12, !Ref Group12, !Ref "AWS::NoValue"]
+            - !If [HasGroup13, !Ref Group13, !Ref "AWS::NoValue"]
+            - !If [HasGroup14, !Ref Group14, !Ref "AWS::NoValue"]
+            - !If [HasGroup15, !Ref Group15, !Ref "AWS::NoValue"]
+            - !If [HasGroup16, !Ref Group16, !Ref "AWS::NoValue"]
+            - !If [HasGroup17, !Ref Group17, !Ref "AWS::NoValue"]
+            - !If [HasGroup18, !Ref Group18, !Ref "AWS::NoValue"]
+            - !If [HasGroup19, !Ref Group19, !Ref "AWS::NoValue"]
+            - !If [HasGroup20, !Ref Group20, !Ref "AWS::NoValue"]
       Targets:
         - Id: vacate
           Arn: !If [NewQueue, !GetAtt Queue.Arn, !Sub "arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${ExistingQueue}"]
@@ -544,7 +544,7 @@ Resources:
       Threshold: 0
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
-      AlarmActions: !If [HasTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+      AlarmActions: !If [HasTopic, [!Ref AlarmTopic], !Ref "AWS::NoValue"]
       Metrics:
         - {Id: failed, Expression: SUM(METRICS())}
         - Id: ofSpot
@@ -577,7 +577,7 @@ Resources:
       RoleName: !Sub ${Name}-${AWS::Region}
       Path: !Ref RolePath
       Description: !Sub vacate in cluster ${ClusterName}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref "AWS::NoValue"]
       AssumeRolePolicyDocument: !If
         - UsesPodIdentity
         - Version: "2012-10-17"
@@ -610,33 +610,33 @@ Resources:
             Effect: Allow
             Action: ["autoscaling:DescribeAutoScalingInstances","autoscaling:DescribeLifecycleHooks","ec2:DescribeInstances"]
             Resource: ["*"]
-            Condition: {StringEquals: {aws:RequestedRegion: !Ref AWS::Region}}
+            Condition: {StringEquals: {"aws:RequestedRegion": !Ref "AWS::Region"}}
           - !If
             - HasTerminateHooks
             - Sid: AnswerHooks
               Effect: Allow
               Action: ["autoscaling:CompleteLifecycleAction","autoscaling:RecordLifecycleActionHeartbeat"]
               Resource:
-                - !If [HasGroup1, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group1}", !Ref AWS::NoValue]
-                - !If [HasGroup2, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group2}", !Ref AWS::NoValue]
-                - !If [HasGroup3, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group3}", !Ref AWS::NoValue]
-                - !If [HasGroup4, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group4}", !Ref AWS::NoValue]
-                - !If [HasGroup5, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group5}", !Ref AWS::NoValue]
-                - !If [HasGroup6, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group6}", !Ref AWS::NoValue]
-                - !If [HasGroup7, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group7}", !Ref AWS::NoValue]
-                - !If [HasGroup8, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group8}", !Ref AWS::NoValue]
-                - !If [HasGroup9, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group9}", !Ref AWS::NoValue]
-                - !If [HasGroup10, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group10}", !Ref AWS::NoValue]
-                - !If [HasGroup11, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group11}", !Ref AWS::NoValue]
-                - !If [HasGroup12, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group12}", !Ref AWS::NoValue]
-                - !If [HasGroup13, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group13}", !Ref AWS::NoValue]
-                - !If [HasGroup14, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group14}", !Ref AWS::NoValue]
-                - !If [HasGroup15, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group15}", !Ref AWS::NoValue]
-                - !If [HasGroup16, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group16}", !Ref AWS::NoValue]
-                - !If [HasGroup17, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group17}", !Ref AWS::NoValue]
-                - !If [HasGroup18, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group18}", !Ref AWS::NoValue]
-                - !If [HasGroup19, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group19}", !Ref AWS::NoValue]
-                - !If [HasGroup20, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group20}", !Ref AWS::NoValue]
+                - !If [HasGroup1, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group1}", !Ref "AWS::NoValue"]
+                - !If [HasGroup2, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group2}", !Ref "AWS::NoValue"]
+                - !If [HasGroup3, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group3}", !Ref "AWS::NoValue"]
+                - !If [HasGroup4, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group4}", !Ref "AWS::NoValue"]
+                - !If [HasGroup5, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group5}", !Ref "AWS::NoValue"]
+                - !If [HasGroup6, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group6}", !Ref "AWS::NoValue"]
+                - !If [HasGroup7, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group7}", !Ref "AWS::NoValue"]
+                - !If [HasGroup8, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group8}", !Ref "AWS::NoValue"]
+                - !If [HasGroup9, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group9}", !Ref "AWS::NoValue"]
+                - !If [HasGroup10, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group10}", !Ref "AWS::NoValue"]
+                - !If [HasGroup11, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group11}", !Ref "AWS::NoValue"]
+                - !If [HasGroup12, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group12}", !Ref "AWS::NoValue"]
+                - !If [HasGroup13, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group13}", !Ref "AWS::NoValue"]
+                - !If [HasGroup14, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group14}", !Ref "AWS::NoValue"]
+                - !If [HasGroup15, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group15}", !Ref "AWS::NoValue"]
+                - !If [HasGroup16, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group16}", !Ref "AWS::NoValue"]
+                - !If [HasGroup17, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group17}", !Ref "AWS::NoValue"]
+                - !If [HasGroup18, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group18}", !Ref "AWS::NoValue"]
+                - !If [HasGroup19, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group19}", !Ref "AWS::NoValue"]
+                - !If [HasGroup20, !Sub "arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${Group20}", !Ref "AWS::NoValue"]
             - !Ref AWS::NoValue
           - !If
             - HasKey
@@ -644,7 +644,7 @@ Resources:
               Effect: Allow
               Action: ["kms:Decrypt"]
               Resource: [!If [NewKey, !GetAtt QueueKey.Arn, !Ref Key]]
-              Condition: {StringEquals: {kms:ViaService: !Sub "sqs.${AWS::Region}.amazonaws.com"}}
+              Condition: {StringEquals: {"kms:ViaService": !Sub "sqs.${AWS::Region}.amazonaws.com"}}
             - !Ref AWS::NoValue
 
   PodIdentityAssociation:
@@ -870,6 +870,10 @@ Outputs:
   RoleARN:
     Description: The controller's role.
     Value: !If [NewRole, !GetAtt Role.Arn, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role${RolePath}${ExistingRole}"]
+  NewKeyARN:
+    Condition: NewKey
+    Description: The key that this stack made.
+    Value: !GetAtt QueueKey.Arn
   KeyPolicyStatement:
     Condition: HasKey
     Description: What the key's policy must hold. A key that this stack made has it.

@@ -83,7 +83,10 @@ func (f *setupFlags) plan(ctx context.Context, account *setup.Account, r setup.R
 	if unseen != nil {
 		plan.Notes = append(plan.Notes, fmt.Sprintf("Make sure that Karpenter does not read queue %s. The cluster could not be asked: %v", plan.Values.Queue(), unseen))
 	}
-	return plan, account.CheckNames(ctx, plan)
+	if err = account.CheckNames(ctx, plan); errors.Is(err, setup.ErrDrifted) {
+		err = problem{err}
+	}
+	return plan, err
 }
 
 func (f *setupFlags) karpenterQueues(ctx context.Context) (map[string]string, error) {

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,29 +58,34 @@ func claims(v pipeline.Values, place pipeline.Place) []claim {
 	return all
 }
 
-// CheckNames refuses a plan that needs a name which something outside its stack has. Creating a queue, a rule or
-// a hook can take over its namesake, and a rollback would then delete it.
+// ErrDrifted means that a stack has lost resources. A change set does not notice that.
+var ErrDrifted = errors.New("were deleted outside the stack")
+
+// CheckNames refuses a plan that needs a name which something outside its stack has: creating a queue, a rule or
+// a hook can take over its namesake, and a rollback would then delete it. It also refuses one that counts on what is gone.
 func (a *Account) CheckNames(ctx context.Context, p Plan) error {
 	var held []claim
 	if p.Before != nil {
 		held = claims(p.Before.Values, p.Place)
 	}
-	var taken []string
+	var taken, lost []string
 	for _, c := range claims(p.Values, p.Place) {
-		if slices.Contains(held, c) {
-			continue
-		}
 		exists, err := a.exists(ctx, p.Values[pipeline.ClusterName], c)
 		if err := unlessAbsent("looking for "+c.String(), err); err != nil {
 			return err
 		}
-		if exists {
+		if ours := slices.Contains(held, c); exists && !ours {
 			taken = append(taken, c.String())
+		} else if ours && !exists {
+			lost = append(lost, c.String())
 		}
 	}
-	if len(taken) > 0 {
-		return fmt.Errorf("these exist and are not part of stack %s: %s. If Terraform made them, go on using it; otherwise delete them",
-			p.Values[pipeline.Name], strings.Join(taken, ", "))
+	switch stack := p.Values[pipeline.Name]; {
+	case len(taken) > 0:
+		return fmt.Errorf("these exist and are not part of stack %s: %s. If Terraform made them, go on using it; otherwise delete them", stack, strings.Join(taken, ", "))
+	case len(lost) > 0:
+		return fmt.Errorf("these %w: %s. For a hook, run this once without its group and then with it; "+
+			"otherwise run 'aws cloudformation delete-stack --stack-name %s' and start again", ErrDrifted, strings.Join(lost, ", "), stack)
 	}
 	return nil
 }

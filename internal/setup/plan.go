@@ -78,7 +78,16 @@ func (r Request) over(s *Stack) pipeline.Values {
 	if s == nil {
 		return r.Values.With(nil)
 	}
-	return s.Values.With(r.Values)
+	kept := s.Values.With(nil)
+	// What came with one queue or role says nothing about the next.
+	if queue, given := r.Values[pipeline.ExistingQueue]; given && queue != kept[pipeline.ExistingQueue] {
+		delete(kept, pipeline.ReplaceQueuePolicy)
+		delete(kept, pipeline.Key)
+	}
+	if role, given := r.Values[pipeline.ExistingRole]; given && role != kept[pipeline.ExistingRole] {
+		delete(kept, pipeline.RolePath)
+	}
+	return kept.With(r.Values)
 }
 
 // Decide returns the plan, or the reason to refuse.
@@ -93,7 +102,7 @@ func Decide(r Request, f Facts) (Plan, error) {
 	maps.Copy(p.Tags, r.Tags)
 	p.Tags[pipeline.ClusterTag], p.Tags[pipeline.MakerTag] = p.Values[pipeline.ClusterName], "cloudformation"
 	p.Values[pipeline.RolePath] = cmp.Or(f.RolePath, p.Values[pipeline.RolePath])
-	if err := cmp.Or(p.checkBrought(), p.identity(r, f.Cluster), p.groups(r, f.Groups), p.queue(f.Queue), p.key(f.Key)); err != nil {
+	if err := cmp.Or(p.identity(r, f.Cluster), p.groups(r, f.Groups), p.queue(f.Queue), p.key(f.Key), p.update()); err != nil {
 		return p, err
 	}
 	return p, p.Values.Check()
@@ -110,19 +119,6 @@ func (s *Stack) check(v pipeline.Values) error {
 		return fmt.Errorf("stack %s is %s: run 'aws cloudformation continue-update-rollback --stack-name %[1]s' first", name, s.Status)
 	case !slices.Contains([]string{"CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE"}, s.Status):
 		return fmt.Errorf("stack %s is %s: run 'aws cloudformation delete-stack --stack-name %[1]s' first", name, s.Status)
-	}
-	return nil
-}
-
-// checkBrought keeps the stack from deleting a queue or a role of its own as it starts to use that as the user's.
-func (p *Plan) checkBrought() error {
-	if p.Before == nil {
-		return nil
-	}
-	for _, c := range claims(p.Before.Values, p.Place) {
-		if (c == claim{aQueue, "", p.Values[pipeline.ExistingQueue]}) || (c == claim{aRole, "", p.Values[pipeline.ExistingRole]}) {
-			return fmt.Errorf("%s is the stack's own: leave out --%s", c, c.kind)
-		}
 	}
 	return nil
 }
@@ -154,7 +150,8 @@ func (p *Plan) identity(r Request, c *Cluster) error {
 	case identity == pipeline.PodIdentity && !c.PodIdentity:
 		p.note("The cluster lacks the add-on %s. Without that agent, vacate gets no credentials.", agentAddon)
 	case identity == pipeline.IRSA && c != nil:
-		v[pipeline.OIDCIssuer] = cmp.Or(v[pipeline.OIDCIssuer], c.Issuer)
+		// A cluster that was made again has a new issuer.
+		v[pipeline.OIDCIssuer] = cmp.Or(r.Values[pipeline.OIDCIssuer], c.Issuer, v[pipeline.OIDCIssuer])
 	}
 	if v[pipeline.ExistingRole] != "" && v[pipeline.Identity] != pipeline.NoIdentity {
 		p.note("Role %s keeps its trust policy, which must let %s/%s assume it through %s.",
@@ -209,7 +206,9 @@ func (p *Plan) queue(q *Queue) error {
 	if timeout, _ := strconv.Atoi(v[pipeline.HookTimeout]); q.Retention <= timeout {
 		p.note("Queue %s keeps a message for %d s, no longer than a hook waits. Raise that to a day.", v.Queue(), q.Retention)
 	}
-	if !v.On(pipeline.ReplaceQueuePolicy) {
+	if v.On(pipeline.ReplaceQueuePolicy) {
+		p.note("The stack overwrites the policy of queue %s, and leaves it with none when it is deleted.", v.Queue())
+	} else {
 		p.note("No notice arrives unless the policy of queue %s has this statement: %s", v.Queue(), v.QueueStatement(p.Place))
 	}
 	if v[pipeline.Key] != pipeline.NewKey {

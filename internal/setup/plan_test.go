@@ -53,6 +53,20 @@ func TestALaterRunKeepsWhatItIsNotTold(t *testing.T) {
 	}
 }
 
+func TestALaterRunDropsWhatBelongedToSomethingElse(t *testing.T) {
+	p, err := scene(func(r *Request, f *Facts) {
+		f.Stack = stack("CREATE_COMPLETE", pipeline.Values{
+			pipeline.ExistingQueue: "a", pipeline.ReplaceQueuePolicy: "true", pipeline.Key: "a's", pipeline.ExistingRole: "b", pipeline.RolePath: "/b/",
+			pipeline.Identity: pipeline.IRSA, pipeline.OIDCIssuer: "former.example.com", pipeline.LaunchHooks: "true", "Group1": "ours",
+		})
+		r.Values[pipeline.ExistingQueue], r.Values[pipeline.ExistingRole], r.Values[pipeline.LaunchHooks] = "", "", "false"
+	})
+	got := []string{p.Values[pipeline.ReplaceQueuePolicy], p.Values[pipeline.Key], p.Values[pipeline.RolePath], p.Values[pipeline.OIDCIssuer]}
+	if err != nil || !slices.Equal(got, []string{"false", "", "/", "example.com"}) || !strings.Contains(fmt.Sprint(p.Notes), "Removing hook ours/vacate-launch") {
+		t.Errorf("got %q, %q, %v", got, p.Notes, err)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for want, edit := range map[string]func(*Request, *Facts){
 		"when that has ended":             func(_ *Request, f *Facts) { f.Stack = stack("UPDATE_IN_PROGRESS", nil) },
@@ -66,6 +80,13 @@ func TestRefusals(t *testing.T) {
 		"without * ? or $":                func(_ *Request, f *Facts) { f.Groups["all*"] = f.Groups["ours"] },
 		"queue vacate-prod is the stack's own": func(r *Request, f *Facts) {
 			f.Stack, r.Values[pipeline.ExistingQueue] = stack("CREATE_COMPLETE", nil), "vacate-prod"
+		},
+		"key own is the stack's own": func(_ *Request, f *Facts) {
+			f.Stack, f.Key = stack("CREATE_COMPLETE", nil), &Key{"own", true, true}
+			f.Stack.Outputs = map[string]string{"NewKeyARN": "own"}
+		},
+		"cannot move a role": func(r *Request, f *Facts) {
+			f.Stack, r.Values[pipeline.RolePath] = stack("CREATE_COMPLETE", nil), "/a/"
 		},
 		"is not enabled":          func(_ *Request, f *Facts) { f.Key = &Key{Customer: true} },
 		"holds 20 groups, not 21": func(_ *Request, f *Facts) { many(f, 20, 1) },

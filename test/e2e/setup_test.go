@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	events "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
@@ -65,6 +66,16 @@ func firstAndSecondRun(a *account) {
 		a.Errorf("got %s", got)
 	}
 	a.deployed("UPDATE_COMPLETE")
+
+	_, err := autoscaling.NewFromConfig(a.config).DeleteLifecycleHook(a.Context(), &autoscaling.DeleteLifecycleHookInput{
+		AutoScalingGroupName: &ours, LifecycleHookName: new("vacate-terminate"),
+	})
+	a.ok(err)
+	_, stderr = a.setup(1, "")
+	a.mentions(stderr, "deleted outside the stack: hook "+ours)
+	a.setup(0, "", "--yes", "--group="+a.ns+"-!new")
+	a.setup(0, "", "--yes")
+	a.setup(0, "")
 }
 
 // pasted has a shell and Helm render the install command at the end of some output.
@@ -113,7 +124,10 @@ func failingStack(a *account) {
 		if r.Type == failing {
 			return errors.New("not authorized\x1b[2J")
 		}
-		return nil
+		if failing == "AWS::IAM::Role" {
+			return nil // A rollback would remove it again.
+		}
+		return a.create(r)
 	}
 	fails := func(want string, args ...string) {
 		stdout, stderr := a.setup(1, "", append(args, "--yes")...)

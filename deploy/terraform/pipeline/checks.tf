@@ -51,6 +51,13 @@ resource "terraform_data" "checks" {
       error_message = "EventBridge cannot use this key: it is disabled, or AWS manages it, as it does alias/aws/sqs. Without a key, SQS's own encryption works."
     }
     precondition {
+      condition = alltrue([
+        basename(try(var.existing_role.arn, "none")) != local.role_name,
+        alltrue([for key in data.aws_kms_key.existing : key.description != local.key_description]),
+      ])
+      error_message = "This role or key is the module's own, which would delete it: leave out existing_role or existing_kms_key."
+    }
+    precondition {
       condition     = alltrue([for pattern in values(local.patterns) : length(pattern) <= 2048])
       error_message = "The groups' names do not fit the 2,048 characters of an event pattern. List fewer, or shorten them."
     }

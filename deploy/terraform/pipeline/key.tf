@@ -1,6 +1,8 @@
 locals {
   has_key = var.create_kms_key || var.existing_kms_key != null
   key_arn = var.existing_kms_key == null ? one(aws_kms_key.this[*].arn) : var.existing_kms_key.arn
+
+  key_description = "Encrypts queue ${local.name}"
 }
 
 data "aws_kms_key" "existing" {
@@ -10,7 +12,7 @@ data "aws_kms_key" "existing" {
 
 resource "aws_kms_key" "this" {
   count               = var.create_kms_key ? 1 : 0
-  description         = "Encrypts queue ${local.queue_name}"
+  description         = local.key_description
   enable_key_rotation = true
   policy = jsonencode({
     Version = "2012-10-17"

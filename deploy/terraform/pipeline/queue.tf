@@ -30,6 +30,13 @@ locals {
 data "aws_sqs_queue" "existing" {
   count = var.existing_queue == null ? 0 : 1
   name  = var.existing_queue.name
+  # A condition also puts the lookup off until a queue that is made in the same apply exists.
+  lifecycle {
+    postcondition {
+      condition     = self.name != local.name && self.name != local.refused_name
+      error_message = "Queue ${self.name} is this module's own, which would delete it: leave out existing_queue."
+    }
+  }
 }
 
 resource "aws_sqs_queue" "this" {

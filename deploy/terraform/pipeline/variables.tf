@@ -10,7 +10,7 @@ variable "cluster_name" {
 }
 
 variable "autoscaling_groups" {
-  description = "The names of the groups that get hooks, under keys of your choice. Leave out EKS's managed node groups."
+  description = "The names of the groups that get hooks, under keys of your choice; renaming a key takes a moved block. Leave out EKS's managed node groups."
   type        = map(string)
   default     = {}
   validation {

@@ -52,7 +52,7 @@ func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(http.StatusBadRequest)
 			reply = "<ErrorResponse><Error><Code>ValidationError</Code>" + element("Message", err.Error()) + "</Error></ErrorResponse>"
 		}
-	case associations && s.Associated:
+	case associations && s.associated():
 		reply = `{"associations": [{"associationId": "a-1"}]}`
 	case associations:
 	case !strings.Contains(r.URL.Path, "/addons/"):
@@ -63,6 +63,12 @@ func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusNotFound)
 	}
 	_, _ = io.WriteString(w, reply)
+}
+
+func (s *Sim) associated() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.Associated || slices.ContainsFunc(s.stacks, func(st *Stack) bool { return st.Resources["PodIdentityAssociation"].Type != "" })
 }
 
 // find knows a deleted stack only by its id.

@@ -158,3 +158,9 @@ run "namesake" {
   }
   expect_failures = [terraform_data.checks]
 }
+
+run "its_own_role" {
+  command = plan
+  variables { existing_role = { arn = "arn:aws:iam::111122223333:role/vacate-prod-6754af96-eu-west-1" } }
+  expect_failures = [terraform_data.checks]
+}
