@@ -53,14 +53,14 @@ aws-node-termination-handler. It must find the cluster through KUBECONFIG.`,
 			return fmt.Errorf("the benchmark needs a real control plane: %w", err)
 		}
 		report, err := bench.Run(cmd.Context(), opts, cmd.ErrOrStderr())
-		if err != nil {
+		if report == nil {
 			return err
 		}
-		if err := report.Print(cmd.OutOrStdout()); err != nil || *svg == "" {
+		if err = errors.Join(err, report.Print(cmd.OutOrStdout())); *svg == "" {
 			return err
 		}
 		var picture bytes.Buffer
-		return errors.Join(report.Draw(&picture), os.WriteFile(*svg, picture.Bytes(), 0o644))
+		return errors.Join(err, report.Draw(&picture), os.WriteFile(*svg, picture.Bytes(), 0o644))
 	}
 	return cmd
 }

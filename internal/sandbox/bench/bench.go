@@ -41,7 +41,7 @@ type session interface {
 	stop()
 }
 
-// Run measures every handler and the floor.
+// Run measures every handler and the floor. With an error, it returns the cases that were finished.
 func Run(ctx context.Context, o Options, progress io.Writer) (*Report, error) {
 	if len(o.Concurrency) == 0 || len(o.Sizes) == 0 || slices.Min(slices.Concat(o.Sizes, o.Concurrency, []int{o.Rounds, o.Singles})) < 1 {
 		return nil, errors.New("rounds, singles, each size and each concurrency must be at least 1")
@@ -54,7 +54,7 @@ func Run(ctx context.Context, o Options, progress io.Writer) (*Report, error) {
 		}
 		result, err := r.measure(ctx, s, concurrency, progress)
 		if err != nil {
-			return nil, err
+			return r, err
 		}
 		r.results = append(r.results, result)
 		// The first storm finds the floor's best, which spares the larger ones the search.
@@ -64,7 +64,7 @@ func Run(ctx context.Context, o Options, progress io.Writer) (*Report, error) {
 	}
 	if o.Only.MatchString("idle") {
 		if err := r.weigh(ctx, progress); err != nil {
-			return nil, fmt.Errorf("measuring memory: %w", err)
+			return r, fmt.Errorf("measuring memory: %w", err)
 		}
 	}
 	return r, nil
