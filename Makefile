@@ -14,7 +14,9 @@ demo: build
 
 test: build
 	@bin/sandbox tools
-	go test $(RACE) -timeout 30m ./...
+	go test $(RACE) -timeout 60m ./...
+	@# Under the race detector a seed takes some twenty times as long.
+	go test ./internal/daemon -run Simulation -seeds 200
 
 # Everything under deploy/ but the chart. It installs OpenTofu, the AWS provider and cfn-lint.
 test-infra:

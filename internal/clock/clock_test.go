@@ -36,7 +36,7 @@ func TestFollow(t *testing.T) {
 					date := time.Now().Add(a.skew).UTC().Format(http.TimeFormat)
 					time.Sleep(a.delay)
 					return &http.Response{StatusCode: a.status, Header: http.Header{"Date": {date}}}, nil
-				})(nil)
+				})(nil) //nolint:bodyclose // It has no body.
 			}
 			start := time.Now()
 			if <-theirs.At(start.Add(time.Minute)); theirs.Ahead() != c.want || time.Since(start) != time.Minute-c.want {

@@ -112,7 +112,9 @@ func TestAWSFails(t *testing.T) {
 					}
 					s.wait(100 * second)
 					ready, failing := r.ready()
-					s.check(ready == (service != awssim.SQS) && strings.HasPrefix(failing, service+":"), "ready: %t; failing: %s", ready, failing)
+					// A slow queue's polls come back in time whenever a message is there early.
+					either := service == awssim.SQS && fault.Latency > 0
+					s.check((either || ready == (service != awssim.SQS)) && strings.HasPrefix(failing, service+":"), "ready: %t; failing: %s", ready, failing)
 					s.check(s.stopped("n0") || service == awssim.SQS, "a drain waited for AWS")
 					actions := strings.Count(failing, "\n")
 					s.check(s.logged("is failing", service+":") >= actions && s.logged("is failing") <= 3, "%d lines", s.logged("is failing"))

@@ -11,7 +11,7 @@ const (
 	ClusterTag = "vacate.sh/cluster"
 	// MakerTag says whether terraform or cloudformation made a resource.
 	MakerTag = "vacate.sh/managed-by"
-	// MemberTag, followed by a cluster's name, is the key by which Kubernetes knows its instances.
+	// MemberTag begins the key by which Kubernetes knows its instances. The cluster's name ends it.
 	MemberTag = "kubernetes.io/cluster/"
 )
 

@@ -51,7 +51,8 @@ func firstAndSecondRun(a *account) {
 	a.mentions(a.pasted(stdout), stack.Outputs["QueueURL"], "serviceAccountName: vacate\n")
 
 	again, _ := a.setup(0, "")
-	a.mentions(again, "Nothing to change", stdout[strings.Index(stdout, "helm install"):])
+	_, command, _ := strings.Cut(stdout, "helm install")
+	a.mentions(again, "Nothing to change", command)
 	a.deployed("CREATE_COMPLETE")
 
 	// The new group sorts first, and must not move the other's hook.
