@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,8 @@ func (s *Sim) serveAutoScaling(c call) ([]byte, *refusal) {
 	switch c.operation {
 	case "DescribeLifecycleHooks":
 		return s.describeHooks(c)
+	case "DescribeAutoScalingGroups":
+		return s.describeGroups(c)
 	case "DescribeAutoScalingInstances":
 		return s.describeMembers(c)
 	case "RecordLifecycleActionHeartbeat":
@@ -70,7 +73,7 @@ func (s *Sim) describeHooks(c call) ([]byte, *refusal) {
 		AutoScalingGroupName, LifecycleHookName, LifecycleTransition string
 		HeartbeatTimeout, GlobalTimeout                              int
 		DefaultResult                                                Result
-		NotificationMetadata                                         string `xml:",omitempty"`
+		NotificationMetadata, NotificationTargetARN, RoleARN         string `xml:",omitempty"`
 	}
 	var out struct {
 		XMLName xml.Name `xml:"DescribeLifecycleHooksResponse"`
@@ -79,7 +82,7 @@ func (s *Sim) describeHooks(c call) ([]byte, *refusal) {
 	for _, h := range group.Hooks {
 		if len(wanted) == 0 || slices.Contains(wanted, h.Name) {
 			out.Hooks = append(out.Hooks, hook{name, h.Name, h.transition(),
-				int(h.HeartbeatTimeout.Seconds()), int(h.globalTimeout().Seconds()), h.DefaultResult, h.Metadata})
+				int(h.HeartbeatTimeout.Seconds()), int(h.globalTimeout().Seconds()), h.DefaultResult, h.Metadata, h.TargetARN, h.RoleARN})
 		}
 	}
 	return toXML(out), nil
@@ -101,26 +104,86 @@ func (s *Sim) describeMembers(c call) ([]byte, *refusal) {
 		in, ok := s.instances[id]
 		return !ok || in.Group == "" || in.LifecycleState == leftGroup
 	})
-	type member struct {
-		ID                                     string `xml:"InstanceId"`
-		AutoScalingGroupName, AvailabilityZone string
-		InstanceType, LifecycleState           string
-		HealthStatus                           string
-		ProtectedFromScaleIn                   bool
-	}
 	var out struct {
 		XMLName xml.Name `xml:"DescribeAutoScalingInstancesResponse"`
 		Result  struct {
-			Members   []member `xml:"AutoScalingInstances>member"`
-			NextToken string   `xml:",omitempty"`
+			Members   []groupMember `xml:"AutoScalingInstances>member"`
+			NextToken string        `xml:",omitempty"`
 		} `xml:"DescribeAutoScalingInstancesResult"`
 	}
 	ids, out.Result.NextToken = page(ids, c.form.Get("NextToken"), limit)
 	for _, id := range ids {
-		in := s.instances[id]
-		out.Result.Members = append(out.Result.Members, member{id, in.Group, in.Zone, in.Type, in.LifecycleState, "HEALTHY", false})
+		out.Result.Members = append(out.Result.Members, s.instances[id].member("HEALTHY"))
 	}
 	return toXML(out), nil
+}
+
+type groupMember struct {
+	ID                                     string `xml:"InstanceId"`
+	AutoScalingGroupName, AvailabilityZone string
+	InstanceType, LifecycleState           string
+	HealthStatus                           string
+	ProtectedFromScaleIn                   bool
+}
+
+// member takes the word for healthy, which the two operations spell differently.
+func (in *instance) member(health string) groupMember {
+	return groupMember{in.ID, in.Group, in.Zone, in.Type, in.LifecycleState, health, false}
+}
+
+func (s *Sim) describeGroups(c call) ([]byte, *refusal) {
+	limit, err := strconv.Atoi(cmp.Or(c.form.Get("MaxRecords"), "50"))
+	if err != nil || limit < 1 || limit > 100 {
+		return nil, invalid("MaxRecords must be between 1 and 100")
+	}
+	names := c.list("AutoScalingGroupNames.member")
+	if len(names) == 0 {
+		names = slices.Collect(maps.Keys(s.groups))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return s.groups[name] == nil })
+	for i := 1; c.form.Has(fmt.Sprintf("Filters.member.%d.Name", i)); i++ {
+		prefix := fmt.Sprintf("Filters.member.%d.", i)
+		by, values := c.form.Get(prefix+"Name"), c.list(prefix+"Values.member")
+		if by != "tag-key" && !strings.HasPrefix(by, "tag:") {
+			return nil, invalid("The simulator does not know the filter " + by)
+		}
+		// Filters on tags work as EC2's do.
+		f := newFilter(by, values)
+		names = slices.DeleteFunc(names, func(name string) bool { return !f(&instance{Instance: Instance{Tags: s.groups[name].Tags}}) })
+	}
+	var out struct {
+		Groups    []describedGroup `xml:"AutoScalingGroups>member"`
+		NextToken string           `xml:",omitempty"`
+	}
+	names, out.NextToken = page(names, c.form.Get("NextToken"), limit)
+	for _, name := range names {
+		out.Groups = append(out.Groups, s.describeGroup(s.groups[name]))
+	}
+	return result(c, out), nil
+}
+
+type describedGroup struct {
+	AutoScalingGroupName, AutoScalingGroupARN string
+	Zones                                     []string                       `xml:"AvailabilityZones>member"`
+	Tags                                      []struct{ Key, Value string }  `xml:"Tags>member"`
+	Suspended                                 []struct{ ProcessName string } `xml:"SuspendedProcesses>member"`
+	Instances                                 []groupMember                  `xml:"Instances>member"`
+}
+
+func (s *Sim) describeGroup(g *Group) describedGroup {
+	out := describedGroup{AutoScalingGroupName: g.Name, AutoScalingGroupARN: groupARN(g.Name), Zones: g.Zones}
+	for _, t := range tagList(g.Tags) {
+		out.Tags = append(out.Tags, struct{ Key, Value string }(t))
+	}
+	for _, process := range g.Suspended {
+		out.Suspended = append(out.Suspended, struct{ ProcessName string }{process})
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.instances)) {
+		if in := s.instances[id]; in.Group == g.Name && in.LifecycleState != leftGroup && !strings.HasPrefix(in.LifecycleState, "Warmed:") {
+			out.Instances = append(out.Instances, in.member("Healthy"))
+		}
+	}
+	return out
 }
 
 func invalid(message string) *refusal { return badRequest("ValidationError", message) }

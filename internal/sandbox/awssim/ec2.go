@@ -154,6 +154,9 @@ type reservation struct {
 		Zone       string `xml:"placement>availabilityZone"`
 		Lifecycle  string `xml:"instanceLifecycle,omitempty"`
 		Tags       []tag  `xml:"tagSet>item"`
+		HopLimit   int    `xml:"metadataOptions>httpPutResponseHopLimit"`
+		Tokens     string `xml:"metadataOptions>httpTokens"`
+		Endpoint   string `xml:"metadataOptions>httpEndpoint"`
 	} `xml:"instancesSet>item"`
 }
 
@@ -174,8 +177,16 @@ func (in *instance) reservation(skew time.Duration) reservation {
 	if in.Spot {
 		out.Lifecycle = "spot"
 	}
-	for _, key := range slices.Sorted(maps.Keys(in.Tags)) {
-		out.Tags = append(out.Tags, tag{key, in.Tags[key]})
-	}
+	out.Tags, out.HopLimit = tagList(in.Tags), in.HopLimit
+	out.Tokens = map[bool]string{false: "optional", true: "required"}[in.TokensRequired]
+	out.Endpoint = map[bool]string{false: "enabled", true: "disabled"}[in.MetadataOff]
 	return r
+}
+
+func tagList(tags map[string]string) []tag {
+	var list []tag
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		list = append(list, tag{key, tags[key]})
+	}
+	return list
 }

@@ -19,16 +19,19 @@ const (
 	DirectViaSNS
 	// Lost delivers nothing that happens in the Sim, like a missing rule.
 	Lost
+	// Wired delivers only what rules, the targets of hooks and subscriptions do.
+	Wired
 )
 
 func (r Route) String() string {
-	return [...]string{"EventBridge", "direct", "EventBridge via SNS", "direct via SNS", "lost"}[r]
+	return [...]string{"EventBridge", "direct", "EventBridge via SNS", "direct via SNS", "lost", "wired"}[r]
 }
 
 func (r Route) direct() bool { return r == Direct || r == DirectViaSNS }
 
 // Event is one thing that AWS announces. Sending it twice makes a duplicate.
 type Event struct {
+	id string // in EventBridge
 	at time.Time
 	// What EventBridge and what a hook would send. One may be missing.
 	envelope, direct []byte
@@ -41,16 +44,21 @@ func (e Event) Body(route Route) string {
 		body = e.direct
 	}
 	if route == EventBridgeViaSNS || route == DirectViaSNS {
-		body = toJSON(map[string]string{
-			"Type":             "Notification",
-			"MessageId":        uuid.NewSHA1(uuid.Nil, body).String(),
-			"TopicArn":         arn("sns", "notices"),
-			"Message":          string(body),
-			"Timestamp":        e.at.UTC().Format(millisLayout),
-			"SignatureVersion": "1",
-		})
+		body = notification(arn(SNS, "notices"), body, e.at)
 	}
 	return string(body)
+}
+
+// notification is SNS's envelope.
+func notification(topic string, body []byte, at time.Time) []byte {
+	return toJSON(map[string]string{
+		"Type":             "Notification",
+		"MessageId":        uuid.NewSHA1(uuid.Nil, body).String(),
+		"TopicArn":         topic,
+		"Message":          string(body),
+		"Timestamp":        at.UTC().Format(millisLayout),
+		"SignatureVersion": "1",
+	})
 }
 
 // InstanceAction is what a Spot interruption does to the instance.
@@ -137,7 +145,8 @@ func ec2Event(detailType string, at time.Time, detail map[string]string) Event {
 }
 
 func bridged(source, detailType string, at time.Time, resources []string, detail json.RawMessage) Event {
-	return Event{at: at, envelope: toJSON(struct {
+	id := uuid.NewString()
+	return Event{id: id, at: at, envelope: toJSON(struct {
 		Version    string          `json:"version"`
 		ID         string          `json:"id"`
 		DetailType string          `json:"detail-type"`
@@ -147,7 +156,7 @@ func bridged(source, detailType string, at time.Time, resources []string, detail
 		Region     string          `json:"region"`
 		Resources  []string        `json:"resources"`
 		Detail     json.RawMessage `json:"detail"`
-	}{"0", uuid.NewString(), detailType, source, Account, at.UTC().Format(time.RFC3339), Region, resources, detail})}
+	}{"0", id, detailType, source, Account, at.UTC().Format(time.RFC3339), Region, resources, detail})}
 }
 
 func arn(service, resource string) string {
@@ -161,8 +170,11 @@ func groupARN(name string) string {
 // announce delivers an event to every queue that it can reach.
 func (s *Sim) announce(e Event) {
 	for _, q := range s.queues {
-		if route := q.spec.Route; route != Lost && (e.envelope != nil || route.direct()) {
+		if route := q.spec.Route; route != Lost && route != Wired && (e.envelope != nil || route.direct()) {
 			q.send(e.Body(route), 0)
 		}
+	}
+	if e.envelope != nil {
+		s.dispatch(defaultBus, e.envelope)
 	}
 }

@@ -113,19 +113,33 @@ func (s *Sim) pause(ctx context.Context, d time.Duration) {
 }
 
 func denied(c call) *refusal {
-	message := fmt.Sprintf("User: arn:aws:sts::%s:assumed-role/sandbox/handler is not authorized to perform: %[2]s because no identity-based policy allows the %[2]s action",
-		Account, c.permission())
-	if c.service == EC2 {
+	return accessError(c.service, fmt.Sprintf("User: %s is not authorized to perform: %[2]s because no identity-based policy allows the %[2]s action",
+		sessionARN(c.role), c.permission()))
+}
+
+func accessError(service, message string) *refusal {
+	switch service {
+	case EC2:
 		return &refusal{status: http.StatusForbidden, code: "UnauthorizedOperation", message: "You are not authorized to perform this operation. " + message}
+	case SNS:
+		return &refusal{status: http.StatusForbidden, code: "AuthorizationError", message: message}
+	case Events, KMS:
+		return badRequest("AccessDeniedException", message)
+	case EKS:
+		return &refusal{status: http.StatusForbidden, code: "AccessDeniedException", message: message}
 	}
 	return &refusal{status: http.StatusForbidden, code: "AccessDenied", shape: "AccessDeniedException", message: message}
 }
 
 func expired(c call) *refusal {
-	if c.service == EC2 {
+	const message = "The security token included in the request is expired"
+	switch c.service {
+	case EC2:
 		return badRequest("RequestExpired", "Request has expired.")
+	case Events, KMS, EKS:
+		return badRequest("ExpiredTokenException", message)
 	}
-	return &refusal{status: http.StatusForbidden, code: "ExpiredToken", message: "The security token included in the request is expired"}
+	return &refusal{status: http.StatusForbidden, code: "ExpiredToken", message: message}
 }
 
 func throttled(c call) *refusal {
@@ -134,6 +148,8 @@ func throttled(c call) *refusal {
 		return &refusal{status: http.StatusForbidden, code: "RequestThrottled", message: "Request is throttled."}
 	case EC2:
 		return &refusal{status: http.StatusServiceUnavailable, code: "RequestLimitExceeded", message: "Request limit exceeded."}
+	case Events, KMS, EKS:
+		return badRequest("ThrottlingException", "Rate exceeded")
 	default:
 		return badRequest("Throttling", "Rate exceeded")
 	}

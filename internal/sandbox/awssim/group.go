@@ -15,7 +15,9 @@ type Group struct {
 	Tags  map[string]string // copied to its instances
 	// WarmPool gives the group a pool of stopped instances. Only then do its
 	// notices carry an origin and a destination.
-	WarmPool bool
+	WarmPool  bool
+	Zones     []string // default two
+	Suspended []string // processes, which are only described
 }
 
 // Hook is a lifecycle hook.
@@ -25,6 +27,8 @@ type Hook struct {
 	HeartbeatTimeout time.Duration // default 1 h; AWS's minimum of 30 s is not enforced
 	DefaultResult    Result        // default Abandon
 	Metadata         string
+	// TargetARN is a queue or a topic that is told as well as EventBridge, if RoleARN can send to it.
+	TargetARN, RoleARN string
 }
 
 func (h Hook) transition() string {
@@ -53,16 +57,22 @@ const (
 )
 
 // AddGroup creates a group, or replaces the settings of one. Queues on a direct
-// route get a test notification for each hook.
+// route get a test notification for each hook, as does its own target.
 func (s *Sim) AddGroup(g Group) {
 	g.Hooks, g.Tags = slices.Clone(g.Hooks), maps.Clone(g.Tags)
+	g.Zones, g.Suspended = slices.Clone(g.Zones), slices.Clone(g.Suspended)
+	if len(g.Zones) == 0 {
+		g.Zones = []string{Region + "a", Region + "b"}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i := range g.Hooks {
 		h := &g.Hooks[i]
 		h.HeartbeatTimeout = cmp.Or(h.HeartbeatTimeout, time.Hour)
 		h.DefaultResult = cmp.Or(h.DefaultResult, Abandon)
-		s.announce(TestNotification(g.Name, time.Now()))
+		test := TestNotification(g.Name, time.Now())
+		s.announce(test)
+		s.notify(g.Name, *h, test)
 	}
 	s.groups[g.Name] = &g
 }

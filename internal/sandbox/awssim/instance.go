@@ -35,6 +35,9 @@ type Instance struct {
 	LaunchTime                time.Time // of the latest start
 	Group                     string
 	LifecycleState            string // in the group, such as InService or Terminating:Wait
+	// The metadata options that EC2 describes. A Metadata has its own.
+	HopLimit                    int // default 2
+	TokensRequired, MetadataOff bool
 }
 
 // ProviderID is what the AWS cloud provider writes to a Node's spec.providerID.
@@ -76,6 +79,7 @@ func (s *Sim) add(spec Instance) (*instance, error) {
 	spec.Type = cmp.Or(spec.Type, "m5.large")
 	spec.PrivateIP = cmp.Or(spec.PrivateIP, fmt.Sprintf("10.0.%d.%d", n/250, n%250+4))
 	spec.PrivateDNSName = cmp.Or(spec.PrivateDNSName, "ip-"+strings.ReplaceAll(spec.PrivateIP, ".", "-")+".ec2.internal")
+	spec.HopLimit = cmp.Or(spec.HopLimit, 2)
 	spec.State = cmp.Or(spec.State, Running)
 	spec.LaunchTime = cmp.Or(spec.LaunchTime, time.Now().Add(-time.Hour))
 	tags := map[string]string{}

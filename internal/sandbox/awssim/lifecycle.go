@@ -91,7 +91,9 @@ func (s *Sim) hold(in *instance, group *Group, launching bool, from, to Place) {
 		s.tokens[a.Token] = a
 		told := a.LifecycleAction
 		told.Started = s.stamp(told.Started)
-		s.announce(LifecycleNotice(told))
+		e := LifecycleNotice(told)
+		s.announce(e)
+		s.notify(group.Name, hook, e)
 	}
 	s.release(in, Continue)
 }

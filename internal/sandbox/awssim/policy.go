@@ -1,6 +1,7 @@
 package awssim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -17,7 +18,7 @@ type grant struct {
 }
 
 // Enforce denies every call that an IAM policy does not allow. It refuses a policy with anything that it could misjudge:
-// it knows Allow, lists, wildcards and StringEquals.
+// it knows Allow, lists, wildcards and StringEquals. A call that acts as a Role answers to that role's policies instead.
 func (s *Sim) Enforce(policy string) error {
 	var document struct {
 		Version   string
@@ -53,29 +54,73 @@ func (s *Sim) grant(grants []grant) {
 }
 
 func (s *Sim) authorize(c call) *refusal {
-	if s.grants == nil {
+	// No policy can deny GetCallerIdentity.
+	if c.action() == "sts:GetCallerIdentity" || (c.role == "" && s.grants == nil) {
 		return nil
 	}
-	// Describe actions cannot be limited to a resource.
-	resource, key := "*", ""
+	resource, policy := s.resourceOf(c)
+	var q *Queue
 	if c.service == SQS {
-		var in sqsRequest
-		_ = json.Unmarshal(c.body, &in) // A body that cannot be read names no queue that is allowed.
-		name := path.Base(in.QueueURL + "/" + in.QueueName)
-		if resource = arn(SQS, name); s.queues[name] != nil && c.operation == "ReceiveMessage" {
-			key = s.queues[name].spec.Key
+		q = s.queues[nameIn(resource)]
+	}
+	if c.role != "" {
+		if q != nil {
+			return q.admits(actor{role: c.role}, c.permission())
 		}
-	} else if !strings.HasPrefix(c.operation, "Describe") {
-		resource = groupARN(c.form.Get("AutoScalingGroupName"))
+		return s.check(actor{role: c.role}, c.permission(), resource, policy)
 	}
 	context := map[string]string{"aws:RequestedRegion": Region}
 	if !s.allows(c.permission(), resource, context) {
 		return denied(c)
 	}
-	if context["kms:ViaService"] = "sqs." + Region + ".amazonaws.com"; key != "" && !s.allows("kms:Decrypt", key, context) {
-		return &refusal{status: 400, code: "KMS.AccessDeniedException", shape: "KmsAccessDenied", message: "Not authorized to perform kms:Decrypt on " + key}
+	if q == nil || q.spec.Key == "" || c.operation != "ReceiveMessage" {
+		return nil
+	}
+	key := q.spec.Key
+	if k := s.findKey(key); k != nil {
+		if k.managed() {
+			return nil
+		}
+		key = k.arn()
+	}
+	if context["kms:ViaService"] = viaService(SQS); !s.allows("kms:Decrypt", key, context) {
+		return keyError("AccessDenied", "Not authorized to perform kms:Decrypt on "+key)
 	}
 	return nil
+}
+
+// resourceOf is what a call acts on, with its policy if it is a key or a topic. Most listings cannot be limited to a resource.
+func (s *Sim) resourceOf(c call) (string, document) {
+	resource := "*"
+	switch {
+	case c.service == SQS:
+		var in sqsRequest
+		_ = json.Unmarshal(c.body, &in) // A body that cannot be read names no queue that is allowed.
+		resource = arn(SQS, path.Base(in.QueueURL+"/"+in.QueueName))
+	case c.service == Events:
+		var in eventsRequest
+		_ = json.Unmarshal(c.body, &in) // Likewise.
+		if in.Rule != "" {
+			resource = Rule{Name: in.Rule, Bus: busIn(in.EventBusName)}.arn()
+		} else if len(in.Entries) > 0 {
+			resource = busARN(busIn(in.Entries[0].EventBusName))
+		}
+	case c.service == KMS:
+		if k := s.findKey(keyIn(c)); k != nil {
+			return k.arn(), k.policy
+		}
+	case c.service == SNS && c.form.Has("TopicArn"):
+		return c.form.Get("TopicArn"), s.topics[c.form.Get("TopicArn")].policy
+	case c.service == IAM:
+		resource = cmp.Or(c.form.Get("PolicyArn"), roleARN(c.form.Get("RoleName")))
+	case c.service == EKS && c.form.Has("id"):
+		resource = associationARN(c.form.Get("cluster"), c.form.Get("id"))
+	case c.service == EKS:
+		resource = arn(EKS, "cluster/"+c.form.Get("cluster"))
+	case c.service == AutoScaling && !strings.HasPrefix(c.operation, "Describe"):
+		resource = groupARN(c.form.Get("AutoScalingGroupName"))
+	}
+	return resource, document{}
 }
 
 func (s *Sim) allows(action, resource string, context map[string]string) bool {

@@ -1,9 +1,7 @@
 package awssim
 
 import (
-	"cmp"
-	"encoding/json"
-	"encoding/xml"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,13 +17,21 @@ const (
 	SQS         = "sqs"
 	EC2         = "ec2"
 	AutoScaling = "autoscaling"
+	Events      = "events"
+	KMS         = "kms"
+	IAM         = "iam"
+	STS         = "sts"
+	SNS         = "sns"
+	EKS         = "eks"
+	CloudWatch  = "cloudwatch"
 )
 
-// call is one API request, in either protocol.
+// call is one API request, in any protocol.
 type call struct {
 	service, operation string
-	body               []byte     // JSON protocol
-	form               url.Values // query protocol
+	body               []byte     // JSON and CBOR protocols
+	form               url.Values // query and REST protocols
+	role               string     // that the caller acts as, if any
 }
 
 func (c call) action() string { return c.service + ":" + c.operation }
@@ -49,7 +55,7 @@ func (c call) list(prefix string) []string {
 type refusal struct {
 	status        int
 	code, message string
-	// shape is SQS's name for the error in its JSON protocol, where that differs from code.
+	// shape is the error's name in the newer protocol of SQS or CloudWatch, where that differs from code.
 	shape string
 }
 
@@ -61,12 +67,15 @@ func unsupported(c call) *refusal {
 	return badRequest("InvalidAction", "The simulator does not implement "+c.action()+".")
 }
 
-// ServeHTTP answers SQS, EC2 and Auto Scaling. Signatures are not checked.
+// ServeHTTP answers every service. Signatures are not checked.
 func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c, ok := readCall(r)
 	if !ok {
-		http.Error(w, "not an SQS, EC2 or Auto Scaling request", http.StatusNotFound)
+		http.Error(w, "not a request to a service that the simulator has", http.StatusNotFound)
 		return
+	}
+	if _, credential, ok := strings.Cut(r.Header.Get("Authorization"), "Credential=ROLE-"); ok {
+		c.role, _, _ = strings.Cut(credential, "/")
 	}
 	ctx := r.Context()
 	s.mu.Lock()
@@ -79,23 +88,16 @@ func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	refused := s.admit(ctx, c)
 	if refused == nil {
-		switch c.service {
-		case SQS:
-			body, refused = s.serveSQS(ctx, c)
-		case EC2:
-			body, refused = s.serveEC2(c)
-		default:
-			body, refused = s.serveAutoScaling(c)
-		}
+		body, refused = s.serve(ctx, c)
 	}
 	s.mu.Unlock()
 	w.Header().Set("Date", s.stamp(time.Now()).UTC().Format(http.TimeFormat))
 	s.pause(ctx, latency/2)
 
 	w.Header().Set("X-Amzn-Requestid", uuid.NewString())
-	w.Header().Set("Content-Type", "text/xml")
-	if c.service == SQS {
-		w.Header().Set("Content-Type", "application/x-amz-json-1.0")
+	w.Header().Set("Content-Type", contentType(c.service))
+	if c.service == CloudWatch {
+		w.Header().Set("Smithy-Protocol", "rpc-v2-cbor")
 	}
 	if refused != nil {
 		body = refused.encode(c.service, w.Header())
@@ -104,7 +106,34 @@ func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(body) // It fails only when the caller has gone.
 }
 
+func (s *Sim) serve(ctx context.Context, c call) ([]byte, *refusal) {
+	switch c.service {
+	case SQS:
+		return s.serveSQS(ctx, c)
+	case EC2:
+		return s.serveEC2(c)
+	case Events:
+		return s.serveEvents(c)
+	case KMS:
+		return s.serveKMS(c)
+	case IAM:
+		return s.serveIAM(c)
+	case STS:
+		return serveSTS(c)
+	case SNS:
+		return s.serveSNS(c)
+	case EKS:
+		return s.serveEKS(c)
+	case CloudWatch:
+		return s.serveCloudWatch(c)
+	}
+	return s.serveAutoScaling(c)
+}
+
 func readCall(r *http.Request) (call, bool) {
+	if c, ok := readEKSCall(r); ok {
+		return c, true
+	}
 	if r.Body == nil {
 		return call{}, false
 	}
@@ -112,51 +141,14 @@ func readCall(r *http.Request) (call, bool) {
 	if err != nil {
 		return call{}, false
 	}
-	if operation, ok := strings.CutPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS."); ok {
-		return call{service: SQS, operation: operation, body: body}, true
+	target, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
+	if service, ok := map[string]string{"AmazonSQS": SQS, "AWSEvents": Events, "TrentService": KMS}[target]; ok {
+		return call{service: service, operation: operation, body: body}, true
+	}
+	if operation, ok := strings.CutPrefix(r.URL.Path, "/service/GraniteServiceVersion20100801/operation/"); ok {
+		return call{service: CloudWatch, operation: operation, body: body}, true
 	}
 	form, err := url.ParseQuery(string(body))
-	service, ok := map[string]string{"2016-11-15": EC2, "2011-01-01": AutoScaling}[form.Get("Version")]
+	service, ok := map[string]string{"2016-11-15": EC2, "2011-01-01": AutoScaling, "2010-05-08": IAM, "2011-06-15": STS, "2010-03-31": SNS}[form.Get("Version")]
 	return call{service: service, operation: form.Get("Action"), form: form}, ok && err == nil
-}
-
-// encode writes the error in the service's own shape.
-func (e *refusal) encode(service string, header http.Header) []byte {
-	blame := "Sender"
-	if e.status >= http.StatusInternalServerError {
-		blame = "Receiver"
-	}
-	id := header.Get("X-Amzn-Requestid")
-	switch service {
-	case SQS:
-		header.Set("X-Amzn-Query-Error", e.code+";"+blame)
-		return toJSON(map[string]string{"__type": "com.amazonaws.sqs#" + cmp.Or(e.shape, e.code), "message": e.message})
-	case EC2:
-		return toXML(struct {
-			XMLName   xml.Name `xml:"Response"`
-			Code      string   `xml:"Errors>Error>Code"`
-			Message   string   `xml:"Errors>Error>Message"`
-			RequestID string
-		}{Code: e.code, Message: e.message, RequestID: id})
-	default:
-		return toXML(struct {
-			XMLName   xml.Name `xml:"ErrorResponse"`
-			Type      string   `xml:"Error>Type"`
-			Code      string   `xml:"Error>Code"`
-			Message   string   `xml:"Error>Message"`
-			RequestID string   `xml:"RequestId"`
-		}{Type: blame, Code: e.code, Message: e.message, RequestID: id})
-	}
-}
-
-func toJSON[T any](v T) []byte { return encoded(json.Marshal(v)) }
-func toXML[T any](v T) []byte  { return encoded(xml.Marshal(v)) }
-
-// encoded panics because only this package's own plain types are encoded:
-// no input can make that fail.
-func encoded(b []byte, err error) []byte {
-	if err != nil {
-		panic(err)
-	}
-	return b
 }

@@ -8,20 +8,13 @@ import (
 	"github.com/google/uuid"
 )
 
-// QueueSpec describes a standard queue.
-type QueueSpec struct {
-	Name       string
-	Visibility time.Duration // default 30 s
-	Retention  time.Duration // default 4 days
-	Route      Route         // default EventBridge
-	Key        string        // the ARN of a customer key, which a reader must be allowed to decrypt with
-}
-
-// Queue is a standard queue. Like one behind region-wide rules, it hears of
-// everything that happens in the Sim.
+// Queue is an SQS queue. Unless its route is Lost or Wired, it hears of everything
+// that happens in the Sim, like one behind region-wide rules.
 type Queue struct {
 	sim     *Sim
+	name    string
 	spec    QueueSpec
+	policy  document
 	deleted bool
 	sent    []*message
 	aged    int // how many of sent are past retention
@@ -44,13 +37,16 @@ type message struct {
 	order                              int
 	index                              int // in the backlog, or -1
 	firstReceived, received, visibleAt time.Time
+	attributes                         map[string]string
 }
 
-// CreateQueue makes an empty queue, in place of any of the same name.
+// CreateQueue makes an empty queue, in place of any of the same name. It panics
+// on a policy that the simulator cannot judge, for which Change returns an error.
 func (s *Sim) CreateQueue(spec QueueSpec) *Queue {
-	spec.Visibility = cmp.Or(spec.Visibility, 30*time.Second)
-	spec.Retention = cmp.Or(spec.Retention, 4*24*time.Hour)
-	q := &Queue{sim: s, spec: spec, byID: map[string]*message{}}
+	q := &Queue{sim: s, name: spec.Name, byID: map[string]*message{}}
+	if err := q.Change(func(blank *QueueSpec) { *blank = spec }); err != nil {
+		panic(err)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if old, ok := s.queues[spec.Name]; ok {
@@ -61,13 +57,13 @@ func (s *Sim) CreateQueue(spec QueueSpec) *Queue {
 }
 
 // Name is the queue's name.
-func (q *Queue) Name() string { return q.spec.Name }
+func (q *Queue) Name() string { return q.name }
 
 // URL is the queue's URL.
-func (q *Queue) URL() string { return q.sim.opts.Endpoint + "/" + Account + "/" + q.spec.Name }
+func (q *Queue) URL() string { return q.sim.opts.Endpoint + "/" + Account + "/" + q.name }
 
 // ARN is the queue's ARN.
-func (q *Queue) ARN() string { return arn(SQS, q.spec.Name) }
+func (q *Queue) ARN() string { return arn(SQS, q.name) }
 
 // Delete removes the queue. Its messages can still be inspected.
 func (q *Queue) Delete() {
@@ -79,7 +75,7 @@ func (q *Queue) Delete() {
 func (q *Queue) delete() {
 	if !q.deleted {
 		q.deleted = true
-		delete(q.sim.queues, q.spec.Name)
+		delete(q.sim.queues, q.name)
 		q.changed.wake()
 	}
 }
@@ -139,7 +135,7 @@ func (q *Queue) Messages() []Message {
 
 func (q *Queue) send(body string, delay time.Duration) *message {
 	now := time.Now()
-	m := &message{Message: Message{ID: uuid.NewString(), Body: body, Sent: now}, order: len(q.sent), visibleAt: now.Add(delay)}
+	m := &message{Message: Message{ID: uuid.NewString(), Body: body, Sent: now}, order: len(q.sent), visibleAt: now.Add(cmp.Or(delay, q.spec.Delay))}
 	q.sent = append(q.sent, m)
 	q.byID[m.ID] = m
 	heap.Push(&q.live, m)

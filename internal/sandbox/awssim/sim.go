@@ -1,6 +1,7 @@
 // Package awssim simulates the parts of SQS, EC2 and Auto Scaling that matter
-// when AWS takes an instance away. It is written from AWS's documentation and
-// has not been compared with AWS itself.
+// when AWS takes an instance away, and the rules, topics, keys and roles that
+// decide whether a queue hears of it. It is written from AWS's documentation
+// and has not been compared with AWS itself.
 //
 // A Sim is an http.Handler for the real SDKs. It opens no socket and starts no
 // goroutine of its own, so it also runs on virtual time.
@@ -47,6 +48,14 @@ type Sim struct {
 	tokens    map[string]*action
 	windows   map[string]*time.Timer // scheduled changes, by event ARN
 
+	rules        map[string]rule
+	topics       map[string]topic // by ARN
+	keys         map[string]*key
+	roles        map[string]*role
+	policies     map[string]document // managed ones, by ARN
+	associations map[string]association
+	metrics      map[metric]map[int64]int // by minute, in Unix seconds
+
 	faults        map[string]Fault
 	grants        []grant // nil allows everything
 	failDeletes   int
@@ -60,7 +69,7 @@ type Sim struct {
 func New(opts Options) *Sim {
 	opts.Endpoint = cmp.Or(opts.Endpoint, "http://aws.invalid")
 	opts.Transition = cmp.Or(opts.Transition, 3*time.Second)
-	return &Sim{
+	s := &Sim{
 		opts:      opts,
 		closed:    make(chan struct{}),
 		queues:    map[string]*Queue{},
@@ -71,10 +80,20 @@ func New(opts Options) *Sim {
 		windows:   map[string]*time.Timer{},
 		faults:    map[string]Fault{},
 		calls:     map[string]int{},
+
+		rules:        map[string]rule{},
+		topics:       map[string]topic{},
+		keys:         map[string]*key{},
+		roles:        map[string]*role{},
+		policies:     map[string]document{},
+		associations: map[string]association{},
+		metrics:      map[metric]map[int64]int{},
 		// EC2's documented buckets: refill a second, then size.
 		describes:           rate.NewLimiter(20, 100),
 		unfilteredDescribes: rate.NewLimiter(10, 50),
 	}
+	s.addManagedKeys()
+	return s
 }
 
 // Close ends every call that is waiting and cancels whatever was due to

@@ -25,6 +25,7 @@ type account struct {
 	t     *testing.T
 	queue *awssim.Queue
 	url   *string
+	cfg   aws.Config
 	sqs   *sqs.Client
 	ec2   *ec2.Client
 	asg   *autoscaling.Client
@@ -48,6 +49,7 @@ func simulate(t *testing.T, test func(*testing.T, *account)) {
 			Region: awssim.Region, BaseEndpoint: new("http://127.0.0.1"), HTTPClient: a,
 			Credentials: aws.AnonymousCredentials{}, Retryer: func() aws.Retryer { return aws.NopRetryer{} },
 		}
+		a.cfg = cfg
 		a.sqs, a.ec2, a.asg = sqs.NewFromConfig(cfg), ec2.NewFromConfig(cfg), autoscaling.NewFromConfig(cfg)
 		test(t, a)
 	})

@@ -25,7 +25,9 @@ type sqsRequest struct {
 	QueueName                                   string
 	QueueURL                                    string `json:"QueueUrl"`
 	MessageBody, ReceiptHandle                  string
+	MessageGroupID, MessageDeduplicationID      string
 	AttributeNames, MessageSystemAttributeNames []string
+	MessageAttributeNames                       []string
 	DelaySeconds, WaitTimeSeconds               int
 	MaxNumberOfMessages, VisibilityTimeout      *int
 	Entries                                     []struct {
@@ -53,9 +55,11 @@ func (s *Sim) serveSQS(ctx context.Context, c call) ([]byte, *refusal) {
 		return toJSON(map[string]string{"QueueUrl": q.URL()}), nil
 	case "GetQueueAttributes":
 		return toJSON(map[string]map[string]string{"Attributes": only(q.attributes(), in.AttributeNames)}), nil
+	case "ListQueueTags":
+		return toJSON(map[string]map[string]string{"Tags": q.spec.Tags}), nil
 	case "SendMessage":
-		if in.MessageBody == "" || len(in.MessageBody) > maxBody {
-			return nil, invalidParameter("MessageBody", "Must be between 1 and 1048576 bytes")
+		if refused := q.fits(in.MessageBody, in.MessageGroupID, in.MessageDeduplicationID); refused != nil {
+			return nil, refused
 		}
 		m := q.send(in.MessageBody, seconds(in.DelaySeconds))
 		return toJSON(map[string]string{"MessageId": m.ID, "MD5OfMessageBody": digest(m.Body)}), nil
@@ -69,30 +73,6 @@ func (s *Sim) serveSQS(ctx context.Context, c call) ([]byte, *refusal) {
 		return []byte("{}"), q.changeVisibility(in)
 	}
 	return nil, unsupported(c)
-}
-
-func (q *Queue) attributes() map[string]string {
-	var visible, inFlight int
-	now := time.Now()
-	for _, m := range q.live {
-		if !m.visibleAt.After(now) {
-			visible++
-		} else if m.Receives > 0 {
-			inFlight++
-		}
-	}
-	return map[string]string{
-		"QueueArn":                              q.ARN(),
-		"ApproximateNumberOfMessages":           strconv.Itoa(visible),
-		"ApproximateNumberOfMessagesNotVisible": strconv.Itoa(inFlight),
-		"ApproximateNumberOfMessagesDelayed":    strconv.Itoa(len(q.live) - visible - inFlight),
-		"VisibilityTimeout":                     strconv.Itoa(int(q.spec.Visibility.Seconds())),
-		"MessageRetentionPeriod":                strconv.Itoa(int(q.spec.Retention.Seconds())),
-		"MaximumMessageSize":                    strconv.Itoa(maxBody),
-		"DelaySeconds":                          "0",
-		"ReceiveMessageWaitTimeSeconds":         "0",
-		"SqsManagedSseEnabled":                  "true",
-	}
 }
 
 func (q *Queue) receive(ctx context.Context, c call, in sqsRequest) ([]byte, *refusal) {
@@ -115,7 +95,8 @@ func (q *Queue) receive(ctx context.Context, c call, in sqsRequest) ([]byte, *re
 		taken := q.take(limit, visibility)
 		left := time.Until(end)
 		if len(taken) > 0 || left <= 0 {
-			return q.sim.deliver(taken, slices.Concat(in.AttributeNames, in.MessageSystemAttributeNames)), nil
+			q.countReceive(len(taken))
+			return q.sim.deliver(taken, in), nil
 		}
 		if len(q.live) > 0 {
 			left = min(left, time.Until(q.live[0].visibleAt))
@@ -130,22 +111,28 @@ func (q *Queue) receive(ctx context.Context, c call, in sqsRequest) ([]byte, *re
 	}
 }
 
-func (s *Sim) deliver(taken []*message, attributes []string) []byte {
+func (s *Sim) deliver(taken []*message, in sqsRequest) []byte {
+	type value struct{ DataType, StringValue string }
 	type delivery struct {
 		ID                             string `json:"MessageId"`
 		ReceiptHandle, MD5OfBody, Body string
 		Attributes                     map[string]string `json:",omitempty"`
+		MessageAttributes              map[string]value  `json:",omitempty"`
 	}
 	var out struct {
 		Messages []delivery `json:",omitempty"`
 	}
 	for _, m := range taken {
+		values := map[string]value{}
+		for name, text := range only(maps.Clone(m.attributes), in.MessageAttributeNames) {
+			values[name] = value{"String", text}
+		}
 		out.Messages = append(out.Messages, delivery{m.ID, m.handle(), digest(m.Body), m.Body, only(map[string]string{
 			"SenderId":                         Account,
 			"SentTimestamp":                    strconv.FormatInt(s.stamp(m.Sent).UnixMilli(), 10),
 			"ApproximateFirstReceiveTimestamp": strconv.FormatInt(s.stamp(m.firstReceived).UnixMilli(), 10),
 			"ApproximateReceiveCount":          strconv.Itoa(m.Receives),
-		}, attributes)})
+		}, slices.Concat(in.AttributeNames, in.MessageSystemAttributeNames)), values})
 	}
 	return toJSON(out)
 }
@@ -234,7 +221,7 @@ func (q *Queue) changeVisibility(in sqsRequest) *refusal {
 
 // only keeps the attributes that were asked for.
 func only(attributes map[string]string, names []string) map[string]string {
-	if !slices.Contains(names, "All") {
+	if !slices.Contains(names, "All") && !slices.Contains(names, ".*") {
 		maps.DeleteFunc(attributes, func(name, _ string) bool { return !slices.Contains(names, name) })
 	}
 	return attributes
