@@ -22,11 +22,15 @@ const (
 
 // Up runs a populated world until ctx ends. It prints the shell lines that lead to it.
 func Up(ctx context.Context, opts world.Options, out, progress io.Writer) error {
+	opts.Queue.Route = awssim.Wired
 	w, err := start(ctx, opts, progress)
 	if err != nil {
 		return err
 	}
 	defer w.Stop()
+	if err := wire(w); err != nil {
+		return err
+	}
 	if err := addNodes(ctx, w, "node-1", "node-2", "node-3", "node-4"); err != nil {
 		return err
 	}
@@ -84,10 +88,29 @@ func start(ctx context.Context, opts world.Options, progress io.Writer) (*world.
 	if err != nil {
 		return nil, err
 	}
-	w.AWS.AddGroup(awssim.Group{Name: group, Hooks: []awssim.Hook{
+	addGroup(w, nil)
+	return w, nil
+}
+
+func addGroup(w *world.World, tags map[string]string) {
+	w.AWS.AddGroup(awssim.Group{Name: group, Tags: tags, Hooks: []awssim.Hook{
 		{Name: hook, HeartbeatTimeout: 5 * time.Minute, DefaultResult: awssim.Continue},
 	}})
-	return w, nil
+}
+
+// wire gives the account a pipeline to look at, and marks the group as the cluster's.
+func wire(w *world.World) error {
+	addGroup(w, map[string]string{world.ClusterTag: "owned"})
+	if err := w.AWS.Wire(w.Queue, group); err != nil {
+		return err
+	}
+	// Wire has no rule for this warning, which Interrupt can cause.
+	return w.AWS.PutRule(awssim.Rule{
+		Name: w.Queue.Name() + "-reservation",
+		Pattern: `{"source":["aws.ec2","vacate.sh"],"detail-type":["EC2 Capacity Reservation Instance Interruption Warning",` +
+			`"EC2 Interruptible Capacity Reservation Instance Interruption Warning"]}`,
+		Targets: w.AWS.Rule(w.Queue.Name() + "-spot").Targets,
+	})
 }
 
 func addNodes(ctx context.Context, w *world.World, names ...string) error {
