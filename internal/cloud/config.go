@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/vacate/vacate/internal/clock"
@@ -70,4 +72,18 @@ func Verify(ctx context.Context, cfg aws.Config) error {
 		return fmt.Errorf("no AWS credentials: give the pod a role through Pod Identity or IRSA, or pass --profile (%w)", rootCause(err))
 	}
 	return nil
+}
+
+// Caller returns the ARN of whoever the credentials belong to. No policy can deny this call.
+func Caller(ctx context.Context, cfg aws.Config) (arn.ARN, error) {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+		return arn.ARN{}, fmt.Errorf("no AWS credentials: log in, or pass --profile (%w)", rootCause(err))
+	}
+	me, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, nil)
+	if err != nil {
+		return arn.ARN{}, fmt.Errorf("%w; log in, or pass --profile", Explain("asking AWS for the account", "sts:GetCallerIdentity", err))
+	}
+	return arn.Parse(aws.ToString(me.Arn))
 }

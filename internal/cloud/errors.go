@@ -14,6 +14,7 @@ import (
 var (
 	ErrDenied      = errors.New("access denied")
 	ErrCredentials = errors.New("AWS does not accept the credentials")
+	ErrNoRegion    = errors.New("no AWS region is set: pass --region, or set AWS_REGION")
 	// ErrNoAction means that a lifecycle hook no longer holds the instance.
 	ErrNoAction = errors.New("no lifecycle action is waiting")
 )
@@ -34,7 +35,7 @@ func Explain(doing, action string, err error) error {
 		return fmt.Errorf("%s: %w", doing, err)
 	}
 	switch code := api.ErrorCode(); code {
-	case "AccessDenied", "AccessDeniedException", "UnauthorizedOperation":
+	case "AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "AuthorizationError":
 		return fmt.Errorf("%s: %w: allow %s for vacate's role", doing, ErrDenied, action)
 	case "InvalidClientTokenId", "UnrecognizedClientException", "SignatureDoesNotMatch", "AuthFailure",
 		"ExpiredToken", "ExpiredTokenException", "RequestExpired":

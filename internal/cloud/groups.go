@@ -8,6 +8,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+
+	"github.com/vacate/vacate/internal/notice"
 )
 
 type hook struct {
@@ -66,7 +68,7 @@ func (a *Account) describeHooks(ctx context.Context, group string) (map[string]h
 	for _, h := range out.LifecycleHooks {
 		hooks[aws.ToString(h.LifecycleHookName)] = hook{
 			timeout:   time.Duration(aws.ToInt32(h.HeartbeatTimeout)) * time.Second,
-			terminate: aws.ToString(h.LifecycleTransition) == "autoscaling:EC2_INSTANCE_TERMINATING",
+			terminate: aws.ToString(h.LifecycleTransition) == notice.TerminateHook.Transition(),
 		}
 	}
 	return hooks, nil

@@ -94,6 +94,18 @@ func LoadConfig(kubeconfig, kubecontext string) (*rest.Config, string, error) {
 	return cfg, namespace, err
 }
 
+// ForCommand returns a configuration for a command that a person waits for.
+func ForCommand(cfg *rest.Config) *rest.Config {
+	cfg = rest.CopyConfig(cfg)
+	cfg.ContentType, cfg.WarningHandler, cfg.QPS, cfg.Timeout = runtime.ContentTypeProtobuf, rest.NoWarnings{}, -1, pageTimeout
+	return cfg
+}
+
+// Unusable explains the failure of a first request.
+func Unusable(host string, err error) error {
+	return fmt.Errorf("cannot use the cluster at %s: check the kubeconfig, its context and your login (%w)", host, err)
+}
+
 // New makes no request yet.
 func New(cfg *rest.Config, o Options, board *health.Board) (*Cluster, error) {
 	cfg = rest.CopyConfig(cfg)

@@ -59,8 +59,8 @@ func newIndex(client typed.NodeInterface, board *health.Board) *Index {
 	}
 }
 
-// OfInstance returns an instance's Nodes, and a channel that is closed when any Node registers or turns Ready.
-// An agent's Node is that of whichever instance it asks about, since it was given by name.
+// OfInstance returns an instance's Nodes, and a channel that is closed when any Node registers, turns Ready or
+// expects a drill. An agent's Node is that of whichever instance it asks about, since it was given by name.
 func (x *Index) OfInstance(id string) (nodes []policy.Node, arrived <-chan struct{}) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -120,7 +120,7 @@ func (x *Index) put(n *corev1.Node, from origin) {
 	if x.has(string(n.UID), n.ResourceVersion) && from != listed {
 		return
 	}
-	node := readNode(n)
+	node := ReadNode(n)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	old := x.byUID[node.UID]
@@ -145,7 +145,7 @@ func (x *Index) store(node *policy.Node) {
 	if identified {
 		x.byInstance[node.Instance] = append(x.byInstance[node.Instance], node.UID)
 	}
-	if identified || (old != nil && node.Ready && !old.Ready) {
+	if identified || (old != nil && node.Ready && !old.Ready) || node.Order != nil {
 		x.arrived.fire()
 	}
 	was := x.recorded[node.UID] != nil

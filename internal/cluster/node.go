@@ -31,7 +31,8 @@ func share(labels map[string]string) {
 	}
 }
 
-func readNode(n *corev1.Node) *policy.Node {
+// ReadNode returns what vacate reads of a Node.
+func ReadNode(n *corev1.Node) *policy.Node {
 	share(n.Labels)
 	node := &policy.Node{
 		Name: n.Name, UID: string(n.UID), Version: n.ResourceVersion,
@@ -44,6 +45,7 @@ func readNode(n *corev1.Node) *policy.Node {
 		Ignored:      n.Labels[policy.IgnoreLabel] == "true",
 		Protected:    n.Annotations[policy.DoNotDisruptAnnotation] == "true",
 		Managed:      n.Labels["eks.amazonaws.com/nodegroup"]+n.Labels["karpenter.sh/nodepool"]+n.Labels["karpenter.sh/provisioner-name"] != "",
+		Order:        record.ParseOrder(n.Annotations[record.OrderAnnotation]),
 		Labels:       n.Labels, Addresses: map[string]string{},
 	}
 	for _, c := range n.Status.Conditions {

@@ -45,7 +45,7 @@ func (c *Cluster) Check(ctx context.Context, needed []Permission) error {
 		})
 	}
 	if err := reviews.Wait(); err != nil {
-		return fmt.Errorf("cannot use the cluster at %s: check the kubeconfig, its context and your login (%w)", c.host, err)
+		return Unusable(c.host, err)
 	}
 	if missing = slices.DeleteFunc(missing, func(s string) bool { return s == "" }); len(missing) > 0 {
 		return fmt.Errorf("missing Kubernetes permissions: grant %s", strings.Join(missing, ", "))

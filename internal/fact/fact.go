@@ -36,6 +36,9 @@ const (
 	HeartbeatsStopped
 	HookAnswered
 	HookLapsed
+	DrillRecorded
+	DrillForeseen
+	DrillLastCall
 )
 
 // Fact is one thing that happened to a Node, or to a pod on it.

@@ -4,6 +4,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/vacate/vacate/internal/clock"
@@ -13,6 +14,9 @@ import (
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
 )
+
+// orderLag is how long a drill that has overtaken the watch waits for its order to show on the Node.
+const orderLag = 5 * time.Second
 
 // Intake is safe for concurrent use.
 type Intake struct {
@@ -51,12 +55,18 @@ func (in *Intake) decide(ctx context.Context, n notice.Notice) notice.Decision {
 	if n.Kind.IsWarning() && !in.Settings.NoWaitForNodes {
 		// The Node may be about to register.
 		patience = n.Sent.Add(notice.SpotLead)
+	} else if n.Kind == notice.Drill {
+		patience = n.Sent.Add(orderLag)
 	}
-	nodes, ok := in.await(ctx, n.Instance, patience, func(nodes []policy.Node) bool { return len(nodes) > 0 })
+	nodes, ok := in.await(ctx, n.Instance, patience, func(nodes []policy.Node) bool {
+		return slices.ContainsFunc(nodes, func(node policy.Node) bool { return n.Kind != notice.Drill || node.Expects(n.Token) })
+	})
 	if !ok {
 		return notice.Kept.Because("no Node is known for the instance yet")
 	}
-	if in.Only != nil && !n.Withdrawn && (len(nodes) > 0 || n.Hook != "") {
+	// A probe tests the way here, and does nothing to the Node that it names.
+	probe := n.Kind == notice.Drill && slices.ContainsFunc(nodes, policy.Node.Probed)
+	if in.Only != nil && !probe && !n.Withdrawn && (len(nodes) > 0 || n.Hook != "") {
 		switch tagged, err := in.Only.Has(ctx, n.Instance); {
 		case err != nil:
 			return notice.Kept.Because(err.Error())

@@ -38,12 +38,20 @@ func KindOf(source, detailType string) (Kind, bool) {
 	return "", false
 }
 
-// Title names the kind in a sentence. It is empty for a kind that this release does not know.
-func (k Kind) Title() string {
+// Listing returns the kind's, which is zero for a drill and for a kind that this release does not know.
+func (k Kind) Listing() Listing {
 	for _, l := range Catalogue() {
 		if l.Kind == k {
-			return l.Title
+			return l
 		}
 	}
-	return ""
+	return Listing{}
+}
+
+// Title names the kind in a sentence. It is empty for a kind that this release does not know.
+func (k Kind) Title() string {
+	if k == Drill {
+		return "drill"
+	}
+	return k.Listing().Title
 }

@@ -77,6 +77,8 @@ type Notice struct {
 	// Group and Hook name the lifecycle hook that holds the instance.
 	Group, Hook string
 	Response    Response
+	// Token is what a drill offers as its leave.
+	Token string
 	// Inherited is when another handler began a drain that this notice takes over.
 	Inherited time.Time
 	Words

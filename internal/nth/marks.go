@@ -48,7 +48,8 @@ func (m marking) For(e record.Entry, ownCordon, evicts bool) (marks []policy.Mar
 	if m.excludeFromBalancers && evicts {
 		marks = append(marks, policy.Mark{Key: corev1.LabelNodeExcludeBalancers, Value: Name})
 	}
-	if m.outOfService && evicts && drained {
+	// After a drill the machine runs on, and the taint would detach volumes that are in use.
+	if m.outOfService && evicts && drained && e.Kind != notice.Drill {
 		marks = append(marks, policy.Mark{Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: policy.NoExecute})
 	}
 	if e.Kind == notice.Maintenance && e.Source == notice.IMDS && e.Action != "" {

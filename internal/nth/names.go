@@ -20,6 +20,7 @@ func kindName(kind notice.Kind) string {
 		notice.Maintenance:   "SCHEDULED_EVENT",
 		notice.StateChange:   "STATE_CHANGE",
 		notice.TerminateHook: "ASG_LIFECYCLE",
+		notice.Drill:         "DRILL",
 	}[kind]
 }
 
@@ -39,6 +40,7 @@ func eventID(e record.Entry) string {
 			notice.Maintenance:   "aws-health-scheduled-change-event",
 			notice.StateChange:   "ec2-state-change-event",
 			notice.TerminateHook: "asg-lifecycle-term",
+			notice.Drill:         "drill",
 		}[e.Kind], e.Event)
 	}
 	if e.Kind == notice.Maintenance {
@@ -83,6 +85,8 @@ func description(e record.Entry, instance string) string {
 		return fmt.Sprintf("EC2 State Change event received. Instance %s went into %s at %s", instance, e.Code, at)
 	case notice.Maintenance:
 		return fmt.Sprintf("AWS Health scheduled change event received. Instance %s will be interrupted at %s", instance, at)
+	case notice.Drill:
+		return fmt.Sprintf("A drill for instance %s was sent at %s. The instance is not being interrupted", instance, at)
 	case notice.TerminateHook:
 		return fmt.Sprintf("ASG Lifecycle Termination event received. Instance will be interrupted at %s", at)
 	}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/vacate/vacate/internal/policy"
 )
 
 const (
@@ -11,8 +13,6 @@ const (
 	ClusterTag = "vacate.sh/cluster"
 	// MakerTag says whether terraform or cloudformation made a resource.
 	MakerTag = "vacate.sh/managed-by"
-	// MemberTag begins the key by which Kubernetes knows its instances. The cluster's name ends it.
-	MemberTag = "kubernetes.io/cluster/"
 )
 
 // tagsOfClusters are the tags whose value names a cluster.
@@ -23,7 +23,7 @@ func tagsOfClusters() []string {
 // OtherCluster returns a cluster other than ours that the tags name, if there is one.
 func (v Values) OtherCluster(tags map[string]string) string {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		name, names := strings.CutPrefix(key, MemberTag)
+		name, names := strings.CutPrefix(key, policy.MemberTag)
 		if slices.Contains(tagsOfClusters(), key) {
 			name, names = tags[key], true
 		}

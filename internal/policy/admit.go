@@ -23,6 +23,8 @@ func Admit(node Node, n notice.Notice, set Settings, now time.Time) (*Change, no
 	}
 	e := p.next.Record.Find(n.ID)
 	switch {
+	case n.Kind == notice.Drill:
+		p.admitDrill(e)
 	case n.Withdrawn && wasLive:
 		p.report(fact.NoticeEnded, e, explain(record.Withdrawn))
 	case wasLive:
@@ -42,6 +44,7 @@ func Admit(node Node, n notice.Notice, set Settings, now time.Time) (*Change, no
 	p.settleCordon()
 	p.settleMarks()
 	p.conclude()
+	p.dropDrills()
 	change := p.change()
 	if change != nil {
 		change.Awaited = true
@@ -55,6 +58,8 @@ func (p *pass) refusal(n notice.Notice) notice.Decision {
 	switch {
 	case p.Node.Ignored:
 		return notice.Ignored.Because("the Node is labelled " + IgnoreLabel)
+	case n.Kind == notice.Drill:
+		return p.drillRefusal(n)
 	case p.Node.Managed && n.Kind == notice.Rebalance && n.Response != notice.ReportOnly:
 		return notice.Ignored.Because("EKS or Karpenter manages the Node, and the notice has no deadline")
 	case isNew && n.Kind == notice.StateChange && n.Withdrawn:
@@ -75,7 +80,7 @@ func (p *pass) refusal(n notice.Notice) notice.Decision {
 func (p *pass) echoes(e *record.Entry) bool {
 	for other := range p.live {
 		switch {
-		case other == e:
+		case other == e, other.Kind == notice.Drill:
 		case e.Kind == notice.StateChange:
 			if other.Kind != notice.Rebalance && !other.Started.IsZero() {
 				return true

@@ -101,16 +101,21 @@ func (p *pass) latestStart(pod Pod, dl deadline) time.Time {
 	return dl.at.Add(-min(pod.Grace, dl.lead/2) - p.Margin)
 }
 
-// lastCallReached reports whether waiting any longer for a pod's budget would cost the pod its shutdown.
-func (p *pass) lastCallReached(pod Pod, d drain) bool {
+// lastCall is when waiting any longer for a pod's budget would cost the pod its shutdown, or zero for never.
+func (p *pass) lastCall(pod Pod, dl deadline) time.Time {
 	before, on, err := parseLastCall(pod.LastCall)
 	switch {
-	case d.final.at.IsZero() || !on || err != nil:
-		return false
+	case dl.at.IsZero() || !on || err != nil:
+		return time.Time{}
 	case before > 0:
-		return p.reached(d.final.at.Add(-before))
+		return dl.at.Add(-before)
 	}
-	return p.reached(p.latestStart(pod, d.final))
+	return p.latestStart(pod, dl)
+}
+
+func (p *pass) lastCallReached(pod Pod, d drain) bool {
+	at := p.lastCall(pod, d.final)
+	return !at.IsZero() && p.reached(at)
 }
 
 func parseLastCall(value string) (before time.Duration, on bool, err error) {

@@ -20,7 +20,9 @@ func (p *pass) endEntries() {
 	for e := range p.live {
 		if why := p.ending(e); why != "" {
 			e.End(why, p.now)
-			p.report(fact.NoticeEnded, e, explain(why))
+			if e.Drill.Mode != record.Probe {
+				p.report(fact.NoticeEnded, e, explain(why))
+			}
 		} else if e.Kind == notice.Maintenance {
 			p.followMaintenance(e)
 		}
@@ -35,6 +37,8 @@ func (p *pass) ending(e *record.Entry) record.Ending {
 	switch {
 	case p.Node.Ignored:
 		return record.OptedOut
+	case e.Kind == notice.Drill:
+		return p.drillEnding(e)
 	case e.Kind == notice.Rebalance:
 		if p.reached(e.Sent.Add(rebalanceLife)) {
 			return record.Expired

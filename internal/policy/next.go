@@ -47,9 +47,11 @@ func Next(s State, set Settings, now time.Time) Plan {
 		p.settleCordon()
 		p.followInstance()
 		p.movePods()
+		p.followDrills()
 		p.answerHooks()
 		p.settleMarks()
 		p.conclude()
+		p.dropDrills()
 		p.plan.Change = p.change()
 	}
 	if s.Fenced {

@@ -81,7 +81,7 @@ func (p *pass) mourn() {
 		}
 		if e.Kind == notice.StateChange {
 			cause = "EC2 told only of the state change itself"
-		} else if !e.Started.IsZero() {
+		} else if !e.Started.IsZero() && e.Kind != notice.Drill {
 			expected = true
 		}
 	}

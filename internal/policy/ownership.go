@@ -11,7 +11,8 @@ const (
 	DoNotDisruptAnnotation = "karpenter.sh/do-not-disrupt"
 )
 
-const clusterTagPrefix = "kubernetes.io/cluster/"
+// MemberTag begins the key by which Kubernetes knows its instances. The cluster's name ends it.
+const MemberTag = "kubernetes.io/cluster/"
 
 // Owner says whether something is this vacate's to act on.
 type Owner int
@@ -63,11 +64,11 @@ func Membership(inst Instance, cluster string) Owner {
 	if cluster == "" {
 		return Undecided
 	}
-	if _, ok := inst.Tags[clusterTagPrefix+cluster]; ok {
+	if _, ok := inst.Tags[MemberTag+cluster]; ok {
 		return Ours
 	}
 	for tag := range inst.Tags {
-		if strings.HasPrefix(tag, clusterTagPrefix) {
+		if strings.HasPrefix(tag, MemberTag) {
 			return Theirs
 		}
 	}

@@ -52,6 +52,8 @@ type Node struct {
 	// Gone is set on the last state of a deleted Node.
 	Gone   bool
 	Record record.Record
+	// Order is nil unless a drill is expected.
+	Order *record.Order
 	// Damage is set if the annotation cannot be read. Record is then empty.
 	Damage *Damage
 }

@@ -19,7 +19,7 @@ func describe(e *record.Entry) string {
 		return fmt.Sprintf("%s (%s) at %s, of which no warning was possible", title, e.Action, stamp(e.Sent))
 	case e.Hook != "":
 		return fmt.Sprintf("%s, held by hook %s of group %s", title, e.Hook, e.Group)
-	case e.Deadline.IsZero():
+	case e.Deadline.IsZero(), e.Kind == notice.Drill:
 		return title
 	case e.Action == "":
 		return fmt.Sprintf("%s at %s", title, stamp(e.Deadline))
@@ -35,6 +35,7 @@ func explain(why record.Ending) string {
 		record.Returned:   "the instance is back in use",
 		record.Outlived:   "EC2 says that the instance is still running",
 		record.Uncordoned: "someone uncordoned the Node",
+		record.CalledOff:  "the drill is over",
 		record.OptedOut:   "the Node is labelled " + IgnoreLabel,
 	}[why]
 }

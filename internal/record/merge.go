@@ -70,14 +70,14 @@ func continues(next, old Entry) bool {
 	return old.Live()
 }
 
-// makeRoom drops the entries that matter least: tombstones, oldest first, then the most distant deadlines.
+// makeRoom drops the entries that matter least: tombstones, oldest first, then drills, then the most distant deadlines.
 func (r *Record) makeRoom() {
 	for len(r.Entries) >= MaxEntries {
 		least := slices.MinFunc(r.Entries, func(a, b Entry) int {
 			if a.Live() != b.Live() {
 				return b.Ended.Compare(a.Ended)
 			}
-			return cmp.Or(a.Ended.Compare(b.Ended), b.Deadline.Compare(a.Deadline))
+			return cmp.Or(a.Ended.Compare(b.Ended), cmp.Compare(b.Drill.Token, a.Drill.Token), b.Deadline.Compare(a.Deadline))
 		})
 		r.Entries = slices.DeleteFunc(r.Entries, func(e Entry) bool { return e.ID == least.ID })
 	}

@@ -48,7 +48,8 @@ type Entry struct {
 	Inherited time.Time `json:"inherited,omitzero"`
 	// Echo marks an entry that tells of the same interruption as an earlier one. It counts for the drain, but is
 	// not announced or counted again.
-	Echo bool `json:"echo,omitempty"`
+	Echo  bool  `json:"echo,omitempty"`
+	Drill Drill `json:"drill,omitzero"`
 
 	notice.Words
 	Progress
@@ -106,6 +107,7 @@ const (
 	Outlived   Ending = "outlived"
 	Uncordoned Ending = "uncordoned"
 	OptedOut   Ending = "opted-out"
+	CalledOff  Ending = "called-off"
 )
 
 // Live reports whether the entry still counts.

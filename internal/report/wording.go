@@ -68,6 +68,12 @@ func word(f fact.Fact) wording {
 		return wording{info, "Answered a lifecycle hook", "HookAnswered"}
 	case fact.HookLapsed:
 		return wording{warn, "A lifecycle hook ended without an answer from vacate", "HookLapsed"}
+	case fact.DrillRecorded:
+		return wording{info, "Recorded a drill", "Drill"}
+	case fact.DrillForeseen:
+		return wording{info, "Worked out a drill", "DrillReport"}
+	case fact.DrillLastCall:
+		return wording{warn, "A real notice would have had a pod deleted at last call", "DrillLastCall"}
 	}
 	return wording{info, "Something happened", ""}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -18,9 +17,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 
+	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/pipeline"
 )
 
@@ -40,11 +39,7 @@ type Account struct {
 
 // Open asks whose credentials these are.
 func Open(ctx context.Context, cfg aws.Config) (*Account, error) {
-	me, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, nil)
-	if err != nil {
-		return nil, fmt.Errorf("asking AWS for the account: %w; log in, or pass --profile", err)
-	}
-	caller, err := arn.Parse(aws.ToString(me.Arn))
+	caller, err := cloud.Caller(ctx, cfg)
 	return &Account{
 		pipeline.Place{Partition: caller.Partition, Region: cfg.Region, Account: caller.AccountID},
 		cloudformation.NewFromConfig(cfg), eks.NewFromConfig(cfg), iam.NewFromConfig(cfg), kms.NewFromConfig(cfg),

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/vacate/vacate/internal/pipeline"
+	"github.com/vacate/vacate/internal/policy"
 )
 
 // Request is what the user has said. What it leaves out stays as the stack has it, or is found.
@@ -163,7 +164,7 @@ func (p *Plan) identity(r Request, c *Cluster) error {
 func (p *Plan) groups(r Request, all map[string]map[string]string) error {
 	const managedTag = "eks:nodegroup-name"
 	v, chosen := p.Values, slices.Clone(r.Groups)
-	member := pipeline.MemberTag + v[pipeline.ClusterName]
+	member := policy.MemberTag + v[pipeline.ClusterName]
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if _, ours := all[name][member]; r.Groups != nil || (!ours && !slices.Contains(v.Groups(), name)) {
 			continue

@@ -7,9 +7,10 @@ import (
 	"testing"
 
 	"github.com/vacate/vacate/internal/pipeline"
+	"github.com/vacate/vacate/internal/policy"
 )
 
-const member = pipeline.MemberTag + "prod"
+const member = policy.MemberTag + "prod"
 
 func scene(edit func(*Request, *Facts)) (Plan, error) {
 	r := Request{Values: pipeline.Values{pipeline.ClusterName: "prod", pipeline.Name: "vacate-prod"}}

@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vacate/vacate/internal/pipeline"
+	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/sandbox/moto"
 	"github.com/vacate/vacate/internal/sandbox/stacksim"
 	"github.com/vacate/vacate/internal/sandbox/toolchain/need"
@@ -36,7 +37,7 @@ func TestSetup(t *testing.T) {
 }
 
 func firstAndSecondRun(a *account) {
-	member := pipeline.MemberTag + a.ns
+	member := policy.MemberTag + a.ns
 	ours := a.addGroup(a.ns+`-"spot"`, member)
 	a.addGroup(a.ns+"-managed", member, "eks:nodegroup-name")
 	a.addGroup(a.ns+"-theirs", member+"-2")
@@ -180,7 +181,7 @@ func badSetupInput(a *account) {
 }
 
 func queueOfAnother(a *account) {
-	a.refuses("tagged for cluster staging", "--queue="+a.addQueue(a.ns+"-tagged", nil, map[string]string{pipeline.MemberTag + "staging": "owned"}))
+	a.refuses("tagged for cluster staging", "--queue="+a.addQueue(a.ns+"-tagged", nil, map[string]string{policy.MemberTag + "staging": "owned"}))
 	a.refuses("Karpenter queue", "--queue="+a.addQueue("Karpenter-"+a.ns, nil, nil))
 
 	fed, bridge := a.addQueue(a.ns+"-fed", nil, nil), eventbridge.NewFromConfig(a.config)
@@ -206,7 +207,7 @@ func queueOfAnother(a *account) {
 }
 
 func namesakes(a *account) {
-	group := a.addGroup(a.ns, pipeline.MemberTag+a.ns)
+	group := a.addGroup(a.ns, policy.MemberTag+a.ns)
 	for _, c := range [][3]string{
 		{"SQS::Queue", `{"QueueName":"STACK"}`, "queue STACK"},
 		{"Events::Rule", `{"Name":"STACK-spot"}`, "rule STACK-spot"},

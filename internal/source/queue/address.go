@@ -32,3 +32,11 @@ func ParseAddress(s string) (Address, error) {
 	}
 	return a, nil
 }
+
+// Owner returns the account that the address names, or "".
+func (a Address) Owner() string {
+	if account := path.Base(path.Dir(a.URL)); len(account) == 12 {
+		return account
+	}
+	return a.Account
+}

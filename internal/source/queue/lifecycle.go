@@ -28,9 +28,9 @@ type lifecycle struct {
 func (l lifecycle) notices(event string, sent time.Time) ([]notice.Notice, error) {
 	n := notice.Notice{Instance: l.Instance, Sent: sent, Group: l.Group, Hook: l.Hook, Words: notice.Words{Event: event}}
 	switch cmp.Or(l.Transition, l.Event) {
-	case "autoscaling:EC2_INSTANCE_TERMINATING":
+	case notice.TerminateHook.Transition():
 		n.Kind, n.Action = notice.TerminateHook, notice.Terminate
-	case "autoscaling:EC2_INSTANCE_LAUNCHING":
+	case notice.LaunchHook.Transition():
 		n.Kind = notice.LaunchHook
 	case testNotification:
 		return nil, skip{notice.Test.Because(fmt.Sprintf("group %.255q can reach this queue", l.Group))}

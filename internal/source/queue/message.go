@@ -78,11 +78,13 @@ func parse(body []byte, enqueued time.Time) ([]notice.Notice, error) {
 	}
 	kind, ok := notice.KindOf(env.Source, env.DetailType)
 	switch {
+	case env.Source == notice.OwnSource:
+		return decode(env, func(d drillDetail) ([]notice.Notice, error) { return d.notices(event, sent) })
 	case !ok:
 		return nil, ignored("%.80q from %.40q is not a notice", env.DetailType, env.Source)
 	case kind == notice.Maintenance:
 		return decode(env, func(d healthDetail) ([]notice.Notice, error) { return d.notices(env, sent) })
-	case kind == notice.TerminateHook || kind == notice.LaunchHook:
+	case kind.IsHook():
 		return decode(env, func(d lifecycle) ([]notice.Notice, error) { return d.notices(event, sent) })
 	}
 	return decode(env, func(d ec2Detail) ([]notice.Notice, error) { return d.notices(kind, event, sent) })

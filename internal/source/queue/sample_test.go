@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,6 +22,15 @@ func TestEachSampleIsANoticeOnlyFromAWS(t *testing.T) {
 		// The rules let this source through, and anyone who may put events can send it.
 		if got, d := queue.Parse(from(notice.OwnSource), now); len(got) > 0 || d.Verdict != notice.Ignored {
 			t.Errorf("%s from our own source: got %+v, %+v", l.Kind, got, d)
+		}
+		marker := notice.Marker{Instance: about.Instance, Token: "token", Name: "first"}
+		detail := l.Kind.Marked(about, marker, now)
+		got, d := queue.Parse(fmt.Sprintf(`{"source":%q,"detail-type":%q,"detail":%s}`, notice.OwnSource, l.DetailTypes[0], detail), now)
+		if len(got) != 1 || got[0].Kind != notice.Drill || got[0].Instance != about.Instance || got[0].Token != "token" || got[0].Hook != "" {
+			t.Errorf("%s as a drill: got %+v, %+v", l.Kind, got, d)
+		}
+		if n := strings.Count(string(detail), about.Instance); n != 1 {
+			t.Errorf("%s as a drill names the instance where other readers look: %s", l.Kind, detail)
 		}
 	}
 }
