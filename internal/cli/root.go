@@ -26,6 +26,9 @@ const (
 // A problem is the error of a command that ran, and found or left something wrong.
 type problem struct{ error }
 
+// errSaid is for a problem that the command's output has told of already.
+var errSaid = errors.New("see the output")
+
 // Main runs a command and returns the exit code.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
@@ -35,7 +38,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	runSettings := settings.New()
-	root.AddCommand(newRun(runSettings), newSetup(), newVersion())
+	root.AddCommand(newRun(runSettings), newSetup(), newDoctor(), newDrill(), newVersion())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
@@ -45,6 +48,8 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
+	} else if errors.Is(err, errSaid) {
+		return exitProblem
 	}
 	_, _ = fmt.Fprintln(stderr, "vacate:", oneLine(err.Error()))
 	if errors.As(err, new(problem)) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +41,7 @@ func newSetup() *cobra.Command {
 				return f.printOnly(cmd.OutOrStdout(), r, cfg.Region)
 			}
 			if cfg.Region == "" {
-				return errNoRegion
+				return cloud.ErrNoRegion
 			}
 			account, err := setup.Open(cmd.Context(), cfg)
 			if err != nil {
@@ -58,8 +57,6 @@ func newSetup() *cobra.Command {
 	f.add(cmd.Flags())
 	return cmd
 }
-
-var errNoRegion = errors.New("no AWS region is set: pass --region, or set AWS_REGION")
 
 func (f *setupFlags) plan(ctx context.Context, account *setup.Account, r setup.Request) (setup.Plan, error) {
 	if err := f.checkPlace(account.Place); err != nil {
@@ -115,7 +112,7 @@ type setupResult struct {
 
 func (f *setupFlags) deploy(cmd *cobra.Command, account *setup.Account, plan setup.Plan) error {
 	ctx, text := cmd.Context(), cmd.OutOrStdout()
-	if f.output == "json" {
+	if f.output.format == "json" {
 		text = cmd.ErrOrStderr()
 	}
 	set, err := account.Propose(ctx, plan)
@@ -147,8 +144,8 @@ func (f *setupFlags) deploy(cmd *cobra.Command, account *setup.Account, plan set
 		result.HelmInstall = plan.Values.HelmInstall(plan.Place, oneLine(url))
 		_, _ = io.WriteString(text, "\nThe pipeline is in place. With the image in $REGISTRY, install vacate from its checkout:\n\n"+result.HelmInstall+"\n")
 	}
-	if f.output == "json" {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+	if f.output.format == "json" {
+		return writeJSON(cmd.OutOrStdout(), result)
 	}
 	return nil
 }

@@ -1,30 +1,29 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/spf13/pflag"
 
-	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/pipeline"
 	"github.com/vacate/vacate/internal/setup"
 	"github.com/vacate/vacate/internal/source/queue"
 )
 
 type setupFlags struct {
-	groups                  []string
-	noHooks, yes, dryRun    bool
-	tags                    map[string]string
-	print, output           string
-	access                  cloud.Access
-	kubeconfig, kubecontext string
-	account                 string
+	groups               []string
+	noHooks, yes, dryRun bool
+	tags                 map[string]string
+	print                string
+	output               output
+	connections
+	account string
 	// named are the places that ARNs and URLs among the flags speak of, by flag.
 	named map[string]pipeline.Place
 }
@@ -48,12 +47,9 @@ func (f *setupFlags) add(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.yes, "yes", "y", false, "apply without asking")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "stop at the plan")
 	flags.StringVar(&f.print, "print", "", "only write terraform, cloudformation, iam-policy or helm-values; needs no credentials")
-	flags.StringVarP(&f.output, "output", "o", "text", "text or json")
-	flags.StringVar(&f.access.Profile, "profile", "", "the AWS profile")
-	flags.StringVar(&f.access.Region, "region", "", "the AWS region")
+	f.output.add(flags)
 	flags.StringVar(&f.account, "account", "", "the AWS account's id: --print writes it, and a deployment refuses any other")
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "with --queue, where to look for a Karpenter that reads it")
-	flags.StringVar(&f.kubecontext, "context", "", "the context in that kubeconfig")
+	f.connections.add(flags)
 }
 
 // request refuses all that can be refused without a call.
@@ -68,17 +64,13 @@ func (f *setupFlags) request(flags *pflag.FlagSet) (setup.Request, error) {
 	switch {
 	case v[pipeline.ClusterName] == "":
 		return r, errors.New("setup needs --cluster-name")
-	case f.output != "text" && f.output != "json":
-		return r, fmt.Errorf("--output is %q: use text or json", f.output)
-	case !regexp.MustCompile(`^(\d{12})?$`).MatchString(f.account):
-		return r, fmt.Errorf("--account is %q: it must be 12 digits", f.account)
 	case f.noHooks && f.groups != nil:
 		return r, errors.New("--no-hooks and --group exclude each other")
 	case f.noHooks:
 		r.Groups = []string{}
 	}
 	v[pipeline.Name] = pipeline.NameFor(v[pipeline.ClusterName])
-	if err := f.shorten(v); err != nil {
+	if err := cmp.Or(f.output.check(), checkAccount(f.account), f.shorten(v)); err != nil {
 		return r, err
 	}
 	known := maps.Clone(v)
@@ -97,10 +89,7 @@ func (f *setupFlags) shorten(v pipeline.Values) error {
 		if err != nil {
 			return err
 		}
-		if address.URL != "" {
-			address.Account = path.Base(path.Dir(address.URL))
-		}
-		v[pipeline.ExistingQueue], f.named["--queue"] = address.Name, pipeline.Place{Region: address.Region, Account: address.Account}
+		v[pipeline.ExistingQueue], f.named["--queue"] = address.Name, pipeline.Place{Region: address.Region, Account: address.Owner()}
 	}
 	if role, err := arn.Parse(v[pipeline.ExistingRole]); err == nil && strings.HasPrefix(role.Resource, "role/") {
 		v[pipeline.RolePath], v[pipeline.ExistingRole] = path.Split(strings.TrimPrefix(role.Resource, "role"))

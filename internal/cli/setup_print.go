@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/pipeline"
 	"github.com/vacate/vacate/internal/setup"
 )
@@ -39,7 +40,7 @@ func (f *setupFlags) printOnly(out io.Writer, r setup.Request, region string) er
 	case err != nil:
 		return err
 	case needsRegion && region == "":
-		return errNoRegion
+		return cloud.ErrNoRegion
 	case needsAccount && place.Account == "":
 		return errors.New("this needs an ARN, and --print does not ask AWS for the account: pass --account")
 	}

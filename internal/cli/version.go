@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -22,7 +21,7 @@ func version() string {
 }
 
 func newVersion() *cobra.Command {
-	var output string
+	var output output
 	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version",
@@ -35,16 +34,15 @@ func newVersion() *cobra.Command {
 				Platform     string `json:"platform"`
 				RecordFormat int    `json:"recordFormat"`
 			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, record.Version}
-			switch output {
-			case "json":
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(v)
-			case "text":
-				_, err := fmt.Fprintf(cmd.OutOrStdout(), "vacate %s (%s, %s)\n", v.Version, v.Go, v.Platform)
+			if err := output.check(); err != nil {
 				return err
+			} else if output.format == "json" {
+				return writeJSON(cmd.OutOrStdout(), v)
 			}
-			return fmt.Errorf("--output is %q: use text or json", output)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "vacate %s (%s, %s)\n", v.Version, v.Go, v.Platform)
+			return err
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "text", "text or json")
+	output.add(cmd.Flags())
 	return cmd
 }

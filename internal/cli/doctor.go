@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/doctor"
+	"github.com/vacate/vacate/internal/doctor/live"
+	"github.com/vacate/vacate/internal/drill"
+	"github.com/vacate/vacate/internal/source/queue"
+)
+
+type doctorFlags struct {
+	connections
+	output                    output
+	queue, clusterName        string
+	terraform, cloudformation string
+	account                   string
+	parameters, ignore        []string
+	probe, strict             bool
+	wait                      time.Duration
+}
+
+func newDoctor() *cobra.Command {
+	var f doctorFlags
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check that a notice from AWS would reach whatever drains the nodes",
+		Long: "Follows each kind of notice from its rule to the handler, says which link is broken, and how to mend it.\n" +
+			"It finds vacate, Karpenter or aws-node-termination-handler in the current cluster, or reads a queue or a file.\n" +
+			"It exits with 1 if a check failed, and with 2 if it could not run. Without --probe it only reads.",
+		Example: "  vacate doctor\n" +
+			"  vacate doctor --probe\n" +
+			"  vacate doctor --queue Karpenter-prod --cluster-name prod\n" +
+			"  terraform show -json plan.out | vacate doctor --terraform -\n" +
+			"  vacate doctor --cloudformation template.yaml --parameter ClusterName=prod -o sarif",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return errors.New("doctor takes only flags: pass a file as --terraform or --cloudformation, and a queue as --queue")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.check(cmd); err != nil {
+				return err
+			}
+			report, err := f.examine(cmd)
+			if err != nil {
+				return err
+			}
+			report.Ignore(f.ignore)
+			return f.show(cmd.OutOrStdout(), report)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.queue, "queue", "", "check this `queue` from AWS alone: a name, URL or ARN; with a file, only this one of its queues")
+	flags.StringVar(&f.terraform, "terraform", "", "check a plan or a state, as `FILE` from \"terraform show -json\"; - is stdin")
+	flags.StringVar(&f.cloudformation, "cloudformation", "", "check a template `FILE` in YAML or JSON; - is stdin")
+	flags.StringArrayVar(&f.parameters, "parameter", nil, "a parameter of the template, as `NAME=VALUE`; repeat it for more")
+	flags.StringVar(&f.account, "account", "", "the `id` of the AWS account that a file is deployed in")
+	flags.StringVar(&f.clusterName, "cluster-name", "", "the cluster's `name`, to find its groups and Pod Identity (default: what the handler or the tags say)")
+	flags.BoolVar(&f.probe, "probe", false, "send a harmless event through each rule, and time it to the running vacate")
+	flags.DurationVar(&f.wait, "wait", 30*time.Second, "how long a probe gets to arrive")
+	flags.StringSliceVar(&f.ignore, "ignore", nil, "`checks` whose findings are accepted")
+	flags.BoolVar(&f.strict, "strict", false, "also exit with 1 if a check is unknown")
+	f.output.add(flags, "sarif")
+	f.add(flags)
+	return cmd
+}
+
+func (f *doctorFlags) file() string { return cmp.Or(f.terraform, f.cloudformation) }
+
+func (f *doctorFlags) check(cmd *cobra.Command) error {
+	for _, flag := range []string{"terraform", "cloudformation", "queue"} {
+		// An unset variable in a script must not turn the check of a file into that of a live cluster.
+		if cmd.Flags().Changed(flag) && cmd.Flag(flag).Value.String() == "" {
+			return fmt.Errorf("--%s is empty", flag)
+		}
+	}
+	for _, id := range f.ignore {
+		if !slices.ContainsFunc(doctor.Checks(), func(c doctor.Check) bool { return c.ID == id }) {
+			return fmt.Errorf("--ignore has %q, which is no check: use an id from the report's second column", id)
+		}
+	}
+	switch {
+	case f.terraform != "" && f.cloudformation != "":
+		return errors.New("--terraform and --cloudformation exclude each other")
+	case f.file() != "" && f.probe:
+		return errors.New("--probe needs a running pipeline, and not a file")
+	case f.parameters != nil && f.cloudformation == "":
+		return errors.New("--parameter is only for --cloudformation")
+	case f.account != "" && f.file() == "":
+		return errors.New("--account is only for a file: choose a live account with --profile")
+	}
+	return cmp.Or(f.output.check(), checkAccount(f.account), checkWait(f.wait))
+}
+
+func checkWait(wait time.Duration) error {
+	if wait <= 0 || wait > drill.MaxWait {
+		return fmt.Errorf("--wait is %s: use up to %s", wait, drill.MaxWait)
+	}
+	return nil
+}
+
+func (f *doctorFlags) examine(cmd *cobra.Command) (doctor.Report, error) {
+	var address queue.Address
+	if f.queue != "" {
+		var err error
+		if address, err = queue.ParseAddress(f.queue); err != nil {
+			return doctor.Report{}, fmt.Errorf("--queue: %w", err)
+		}
+	}
+	if f.file() != "" {
+		return f.examineFile(cmd.InOrStdin(), address.Name)
+	}
+	model, err := f.readLive(cmd.Context(), address, cmd.ErrOrStderr())
+	if err != nil {
+		return doctor.Report{}, err
+	}
+	return doctor.Examine(model)
+}
+
+func (f *doctorFlags) readLive(ctx context.Context, address queue.Address, progress io.Writer) (m doctor.Model, err error) {
+	r := live.Request{Queue: address, ClusterName: f.clusterName, RegionGiven: f.access.Region != ""}
+	if f.queue == "" || f.probe {
+		if r.Kubernetes, _, err = cluster.LoadConfig(f.kubeconfig, f.kubecontext); err != nil {
+			return m, fmt.Errorf("%w; without a cluster, pass --queue, --terraform or --cloudformation", err)
+		}
+	}
+	if r.AWS, err = cloud.Load(ctx, f.access); err != nil {
+		return m, err
+	}
+	if m, err = live.Read(ctx, r); err != nil || !f.probe {
+		return m, err
+	}
+	r.AWS.Region = m.Region
+	ground, err := drill.Open(r.Kubernetes, r.AWS, f.wait)
+	if err != nil {
+		return m, err
+	}
+	if m.Queues == nil {
+		m.Notes = append(m.Notes, "No probe was sent, since no handler has a queue.")
+	}
+	probes := doctor.Probes(m)
+	for _, q := range m.Queues {
+		if probes[q] != nil {
+			_, _ = fmt.Fprintf(progress, "Probing queue %s, for up to %s...\n", oneLine(q.Label), f.wait)
+		}
+		q.Use.Probes = ground.Probe(ctx, probes[q])
+	}
+	return m, ctx.Err()
+}
+
+func (f *doctorFlags) show(out io.Writer, report doctor.Report) (err error) {
+	switch f.output.format {
+	case "json":
+		err = writeJSON(out, struct {
+			Verdict doctor.Status `json:"verdict"`
+			doctor.Report
+		}{report.Verdict(), report})
+	case "sarif":
+		file := f.file()
+		if file == "-" {
+			file = "stdin"
+		}
+		err = writeJSON(out, report.SARIF(version(), file))
+	default:
+		terminal, ok := out.(*os.File)
+		_, err = io.WriteString(out, report.Text(ok && term.IsTerminal(int(terminal.Fd())) && os.Getenv("NO_COLOR") == ""))
+	}
+	if err == nil && (report.Verdict() == doctor.Failed || (f.strict && report.Verdict() == doctor.Unknown)) {
+		return errSaid
+	}
+	return err
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/drill"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
+)
+
+type drillFlags struct {
+	connections
+	output     output
+	evict, yes bool
+	wait       time.Duration
+}
+
+func newDrill() *cobra.Command {
+	var f drillFlags
+	cmd := &cobra.Command{
+		Use:   "drill NODE",
+		Short: "Send a marked Spot notice for a node through the real pipeline",
+		Long: "By default the controller only reports what it would do. With --evict it really drains the node, against the\n" +
+			"two minutes of a Spot notice, and then restores it. A drill never passes a PodDisruptionBudget, never cuts a\n" +
+			"grace period, and does nothing to the instance.",
+		Example: "  vacate drill ip-10-0-1-23.ec2.internal\n  vacate drill ip-10-0-1-23.ec2.internal --evict",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("drill takes the name of one Node, as kubectl get nodes shows it")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ground, err := f.prepare(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			return f.run(cmd, ground, args[0])
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&f.evict, "evict", false, "really cordon the node and evict its pods")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "with --evict, do not ask")
+	flags.DurationVar(&f.wait, "wait", 30*time.Second, "how long the notice gets to arrive")
+	f.output.add(flags)
+	f.add(flags)
+	return cmd
+}
+
+func (f *drillFlags) prepare(cmd *cobra.Command, name string) (*drill.Ground, error) {
+	if err := cmp.Or(f.output.check(), checkWait(f.wait)); err != nil {
+		return nil, err
+	}
+	kube, _, err := cluster.LoadConfig(f.kubeconfig, f.kubecontext)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := cloud.Load(cmd.Context(), f.access)
+	if err != nil {
+		return nil, err
+	}
+	ground, err := drill.Open(kube, cfg, f.wait)
+	if err != nil {
+		return nil, err
+	}
+	node, pods, err := ground.Prepare(cmd.Context(), name, f.access.Region != "")
+	if err == nil && f.evict && !f.yes {
+		err = confirm(cmd.Context(), cmd.InOrStdin(), cmd.ErrOrStderr(),
+			fmt.Sprintf("Cordon %s (%s) in the cluster at %s, and evict its pods, %d in all?", oneLine(name), node.Instance, kube.Host, pods))
+	}
+	return ground, err
+}
+
+func (f *drillFlags) run(cmd *cobra.Command, ground *drill.Ground, name string) error {
+	text, mode := cmd.OutOrStdout(), record.Report
+	if f.output.format == "json" {
+		text = cmd.ErrOrStderr()
+	}
+	if f.evict {
+		mode = record.Evict
+	}
+	result, err := ground.Run(cmd.Context(), name, mode, func(m drill.Moment) {
+		_, _ = fmt.Fprintf(text, "%7.2f s  %3.0f s left  %s %s\n", m.Seconds, max(0, notice.SpotLead.Seconds()-m.Seconds), oneLine(m.Subject), m.What)
+	})
+	if cmd.Context().Err() != nil {
+		result.Outcome, err = drill.Cancelled, nil
+	}
+	if err != nil && result.Unrestored != "" {
+		return fmt.Errorf("%w; %s", err, result.Unrestored)
+	} else if err != nil {
+		return err
+	}
+	showFates(text, result)
+	_, _ = fmt.Fprintf(text, "\nVerdict: %s\n", oneLine(f.verdict(result)))
+	if f.output.format == "json" {
+		err = writeJSON(cmd.OutOrStdout(), result)
+	}
+	switch {
+	case result.Unrestored != "":
+		return problem{errors.New(result.Unrestored)}
+	case err == nil && result.Outcome != drill.Reported && result.Outcome != drill.Drained:
+		return errSaid
+	}
+	return err
+}
+
+func showFates(out io.Writer, r drill.Result) {
+	if r.Fates == nil {
+		return
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "\nIt would evict\tGrace\tIf its budget refuses")
+	for _, fate := range r.Fates {
+		grace, blocked := fmt.Sprint(fate.Grace, " s"), "it dies with the instance"
+		if fate.CutFrom > 0 {
+			grace += fmt.Sprintf(" (cut from %d s)", fate.CutFrom)
+		}
+		if fate.LastCall != nil {
+			blocked = fmt.Sprintf("deleted after %d s", *fate.LastCall)
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", oneLine(fate.Pod), grace, blocked)
+	}
+	if more := r.Pods - len(r.Fates); more > 0 {
+		_, _ = fmt.Fprintf(table, "and %d more\n", more)
+	}
+	_ = table.Flush()
+}
+
+func (f *drillFlags) verdict(r drill.Result) string {
+	switch r.Outcome {
+	case drill.Reported:
+		if r.Instead != "" {
+			return "the notice arrives. The controller would cordon the Node and move no pod: " + r.Instead + ". Nothing was changed."
+		}
+		return fmt.Sprintf("the notice arrives. The controller would cordon the Node and evict its pods, %d in all. Nothing was changed.", r.Pods)
+	case drill.Drained:
+		if r.LastCalls != nil {
+			return "drained in time, but a real notice would not have waited for the budget of " + strings.Join(r.LastCalls, ", ") + "."
+		}
+		return "drained in time."
+	case drill.Lost:
+		return fmt.Sprintf("the notice did not reach a controller within %s. vacate doctor --probe says why.", f.wait)
+	case drill.Unanswered:
+		return "the notice was recorded, but no replica acted on it. See which holds the Lease, and its log."
+	case drill.Cordoned:
+		return "the Node was cordoned, and the controller's settings move no pod."
+	case drill.Late:
+		return "not drained in two minutes. Still there: " + strings.Join(r.Left, ", ") + "."
+	}
+	return "the drill was called off."
+}

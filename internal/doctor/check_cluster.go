@@ -1,0 +1,108 @@
+package doctor
+
+import "cmp"
+
+func (x *exam) handler() (results []Result) {
+	c := x.Cluster
+	switch {
+	case c == nil:
+		return nil
+	case c.HandlersUnseen != "":
+		return []Result{{Status: Unknown, Message: "the workloads were not seen: " + c.HandlersUnseen}}
+	case c.Handlers == nil && x.pipelines != nil:
+		// The queue was named, and its reader may run elsewhere.
+		return nil
+	case c.Handlers == nil:
+		return []Result{{
+			Status: Failed, Message: "no workload of vacate, Karpenter or aws-node-termination-handler was found",
+			Consequence: "Nothing drains a node. For a handler that runs outside the cluster, pass --queue.", Fix: "vacate setup --cluster-name NAME",
+		}}
+	}
+	var idle *Handler
+	sourced := false
+	for _, h := range c.Handlers {
+		switch {
+		case h.Fault != "":
+			results = append(results, h.is(Failed, "%s", h.Fault).so("It hears of no interruption.").fix(x.setQueue(h)))
+		case h.Unseen != "":
+			results = append(results, h.is(Unknown, "its queue was not seen: %s", h.Unseen))
+		case h.Agent == nil && h.Queue == "":
+			idle = h
+			continue
+		}
+		sourced = true
+	}
+	// Beside another handler, a Karpenter without a queue is as it should be.
+	if !sourced {
+		results = append(results, idle.is(Failed, "it has no interruption queue").so("It hears of no interruption.").fix(x.setQueue(idle)))
+	}
+	return append(results, pass())
+}
+
+func (x *exam) setQueue(h *Handler) string {
+	setting := "QUEUE_URL=THE_QUEUES_URL"
+	if h.Product == Karpenter {
+		setting = "INTERRUPTION_QUEUE=THE_QUEUES_NAME"
+		if name := Tail(h.Setting); name != h.Setting {
+			setting = "INTERRUPTION_QUEUE=" + name
+		}
+	}
+	return command("kubectl", "--namespace", h.Module, "set", "env", h.Ref, setting)
+}
+
+func (x *exam) agentMetadata() (results []Result) {
+	for _, h := range x.handlers() {
+		if h.Agent == nil {
+			continue
+		}
+		if unseen := cmp.Or(x.Cluster.InstancesUnseen, x.Cluster.PodsUnseen); unseen != "" {
+			return []Result{h.is(Unknown, "its nodes were not seen: %s", unseen)}
+		}
+		var off, far []string
+		for _, g := range x.Groups {
+			for _, n := range g.Nodes {
+				switch {
+				case !h.Agent.Placed[n.Name]:
+				case n.MetadataOff:
+					off = append(off, n.Instance)
+				case h.Agent.cutOff(n):
+					far = append(far, n.Instance)
+				}
+			}
+		}
+		const deaf = "Those nodes hear of no interruption."
+		if off != nil {
+			results = append(results, h.is(Failed, "the metadata service is turned off on %s", list(off)).so(deaf).
+				fix("# for each, and in their launch template\n"+x.aws("ec2", "modify-instance-metadata-options", "--instance-id", off[0], "--http-endpoint", "enabled")))
+		}
+		if far != nil {
+			results = append(results, h.is(Failed, "it is off the host's network, and the metadata service needs a token and has a hop limit of 1 on %s", list(far)).so(deaf).
+				fix(command("kubectl", "--namespace", h.Module, "patch", h.Ref, "--patch", `{"spec":{"template":{"spec":{"hostNetwork":true,"dnsPolicy":"ClusterFirstWithHostNet"}}}}`)))
+		}
+		results = append(results, pass())
+	}
+	return results
+}
+
+func (x *exam) budgets() []Result {
+	if x.Cluster == nil {
+		return nil
+	}
+	if unseen := x.Cluster.BudgetsUnseen; unseen != "" {
+		return []Result{{Status: Unknown, Message: "the budgets were not seen: " + unseen}}
+	}
+	results := []Result{pass()}
+	const stuck = "Its pods hold up every drain until they are deleted in spite of it, or die with their instance."
+	for _, b := range x.Cluster.Budgets {
+		o := Origin{Label: "PodDisruptionBudget " + b.Namespace + "/" + b.Name}
+		if b.Required >= b.Pods {
+			results = append(results, o.is(Warning, "it needs %d pods to stay, and has %d", b.Required, b.Pods).so(stuck).
+				fix(command("kubectl", "--namespace", b.Namespace, "patch", "pdb", b.Name, "--type=merge", "--patch", `{"spec":{"minAvailable":null,"maxUnavailable":1}}`)))
+		}
+		if b.Overlaps != "" {
+			results = append(results, o.is(Warning, "it shares a pod with %s, and Kubernetes evicts no pod that has two budgets", b.Overlaps).so(stuck).
+				fix(command("kubectl", "--namespace", b.Namespace, "edit", "pdb", b.Name)))
+		}
+	}
+	return results
+}

@@ -1,0 +1,190 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/vacate/vacate/internal/doctor/access"
+	"github.com/vacate/vacate/internal/doctor/partial"
+	"github.com/vacate/vacate/internal/notice"
+)
+
+const unread = "Notices reach the queue, and nothing is drained."
+
+// eachReader judges the role of every handler. In a file the reader is one of several roles, so the best of them counts.
+func (x *exam) eachReader(p *pipeline, judge func(*Role, *Handler) Result) (results []Result) {
+	for _, h := range p.handlers {
+		if h.Role == "" {
+			results = append(results, h.is(Unknown, "its role was not found: %s", h.RoleUnseen))
+		} else {
+			results = append(results, judge(x.role(h.Role), h))
+		}
+	}
+	for _, role := range p.readers {
+		if found := judge(role, &Handler{Product: p.product}); results == nil || found.truth() > results[0].truth() {
+			results = []Result{found}
+		}
+	}
+	if results == nil && x.Language == CLI {
+		x.note("The reader's permissions were not checked, since no workload that reads the queue was seen.")
+	} else if results == nil {
+		x.note("The reader's permissions were not checked where no role in the file reads the queue.")
+	}
+	return results
+}
+
+func (x *exam) readerIdentity(p *pipeline) []Result {
+	if p.handlers == nil {
+		return nil
+	}
+	return x.eachReader(p, func(role *Role, h *Handler) Result {
+		subject := "system:serviceaccount:" + h.Module + ":" + h.ServiceAccount
+		wanted := access.Statement{Effect: "Allow", Principal: access.Principals{"Service": {"pods.eks.amazonaws.com"}}, Action: access.List{"sts:AssumeRole", "sts:TagSession"}}
+		trusts := partial.Yes
+		for _, action := range wanted.Action {
+			trusts = min(trusts, role.Trust.Permits(access.Request{Type: "Service", Principal: "pods.eks.amazonaws.com", Action: action, Context: map[string][]string{
+				"aws:sourceaccount": {x.Account}, "aws:requesttag/kubernetes-namespace": {h.Module}, "aws:requesttag/kubernetes-service-account": {h.ServiceAccount},
+			}}))
+		}
+		if h.WebIdentity {
+			trusts, wanted = trustsWebIdentity(role, subject)
+		}
+		switch {
+		case trusts == partial.No:
+			return role.is(Failed, "it does not trust service account %s/%s", h.Module, h.ServiceAccount).so(unread).fix(x.trust(role, wanted))
+		case trusts == partial.Maybe && role.Trust.Unseen != "":
+			return role.is(Unknown, "its trust policy was not seen: %s", role.Trust.Unseen)
+		case trusts == partial.Maybe:
+			return role.is(Unknown, "its trust policy has a condition that cannot be judged here")
+		}
+		return pass()
+	})
+}
+
+// trustsWebIdentity takes any OIDC provider that the role names to be the cluster's.
+func trustsWebIdentity(role *Role, subject string) (trusts partial.Truth, wanted access.Statement) {
+	const action = "sts:AssumeRoleWithWebIdentity"
+	providers := []string{"OIDC_PROVIDER_ARN"}
+	for _, s := range role.Trust.Statements {
+		providers = append(providers, s.Principal["Federated"]...)
+	}
+	for _, provider := range providers {
+		issuer := "OIDC_ISSUER"
+		if _, rest, ok := strings.Cut(provider, "oidc-provider/"); ok {
+			issuer = rest
+		}
+		wanted = access.Statement{
+			Effect: "Allow", Principal: access.Principals{"Federated": {provider}}, Action: access.List{action},
+			Condition: map[string]map[string]access.List{"StringEquals": {issuer + ":sub": {subject}, issuer + ":aud": {"sts.amazonaws.com"}}},
+		}
+		issuer = strings.ToLower(issuer)
+		trusts = max(trusts, role.Trust.Permits(access.Request{
+			Type: "Federated", Principal: provider, Action: action,
+			Context: map[string][]string{issuer + ":sub": {subject}, issuer + ":aud": {"sts.amazonaws.com"}},
+		}))
+	}
+	return trusts, wanted
+}
+
+func (x *exam) readerPermissions(p *pipeline) []Result {
+	return x.eachReader(p, func(role *Role, h *Handler) Result {
+		actions := []string{receive, remove}
+		if h.Product == Karpenter || (h.Setting != "" && !strings.Contains(h.Setting, "://")) {
+			actions = append(actions, "sqs:GetQueueUrl")
+		}
+		var missing, open []string
+		for _, action := range actions {
+			for _, policy := range p.Policies {
+				if denied, i := policy.Denies(x.request(caller{role: role}, action, p.ARN)); denied == partial.Yes {
+					return policy.is(Failed, "%s denies %s to %s", policy.Name(i), action, role.Label).so(unread).fix(x.exempt(p.door(), policy, i, caller{role: role}))
+				}
+			}
+			switch x.may(role, action, p.ARN, p.Policies) {
+			case partial.No:
+				missing = append(missing, action)
+			case partial.Maybe:
+				open = append(open, action)
+			}
+		}
+		switch {
+		case slices.Equal(missing, []string{remove}):
+			return role.is(Failed, "it is not allowed %s on the queue", remove).
+				so("Every message comes back again and again, and new notices wait behind them.").fix(x.grant(role, p.Origin, p.ARN, missing))
+		case missing != nil:
+			return role.is(Failed, "it is not allowed %s on the queue", list(missing)).so(unread).fix(x.grant(role, p.Origin, p.ARN, missing))
+		case open != nil:
+			return role.is(Unknown, "it may or may not be allowed %s: %s", list(open), role.why())
+		}
+		return x.answersHooks(p, role, h)
+	})
+}
+
+func (x *exam) answersHooks(p *pipeline, role *Role, h *Handler) Result {
+	const action = "autoscaling:CompleteLifecycleAction"
+	if h.Product == Karpenter || h.Setting == "" || !p.has(notice.TerminateHook) {
+		return pass()
+	}
+	for _, g := range x.Groups {
+		arn := "arn:" + partial.Partition + ":autoscaling:" + x.Region + ":" + x.Account + ":autoScalingGroup:" + partial.Hole("id") + ":autoScalingGroupName/" + g.Name
+		if x.hooks.best(g).through == p && x.may(role, action, arn, nil) == partial.No {
+			return role.is(Warning, "it is not allowed %s on group %s", action, g.Label).
+				so("A drained instance waits, and is billed, until its hook times out.").
+				fix(x.grant(role, Origin{}, "*", []string{action, "autoscaling:RecordLifecycleActionHeartbeat"}))
+		}
+	}
+	return pass()
+}
+
+func (x *exam) readerKey(p *pipeline) []Result {
+	// The reader of a queue under an AWS-managed key needs nothing more.
+	if p.Key == "" || x.key(p.Key).AWSManaged {
+		return nil
+	}
+	return x.eachReader(p, func(role *Role, _ *Handler) Result {
+		found := x.usesKey(p.Origin, x.key(p.Key), caller{role: role}, decrypt)
+		if found.Status == Failed {
+			return found.so(unread)
+		}
+		return found
+	})
+}
+
+func (x *exam) readerRunning(p *pipeline) []Result {
+	if p.Use == nil {
+		return nil
+	}
+	running := slices.DeleteFunc(slices.Clone(p.handlers), func(h *Handler) bool { return h.Ready == 0 })
+	switch {
+	case len(running) == 1 && running[0].DryRun:
+		return []Result{running[0].is(Warning, "it is a dry run").so(unread)}
+	case len(running) > 0:
+		return []Result{{Status: OK, Message: running[0].Label + " reads the queue"}}
+	case p.handlers != nil:
+		h := p.handlers[0]
+		return []Result{h.is(Failed, "none of its pods is ready").so(unread).fix(command("kubectl", "--namespace", h.Module, "describe", h.Ref))}
+	case p.Use.Polled == partial.Maybe:
+		return []Result{p.is(Unknown, "whether anything reads it was not seen: %s", p.Use.PolledUnseen)}
+	case p.Use.Polled == partial.No:
+		return []Result{p.is(Failed, "nothing has asked it for a message in the last 20 minutes").so(unread).
+			fix("# give the handler this queue: Karpenter's settings.interruptionQueue takes its name, and vacate's queueURL its URL\n" + p.URL)}
+	}
+	return []Result{pass()}
+}
+
+func (x *exam) readerAlone(p *pipeline) []Result {
+	if p.handlers == nil {
+		return nil
+	}
+	var running []string
+	var last *Handler
+	for _, h := range p.handlers {
+		if h.Ready > 0 {
+			running, last = append(running, h.Label), h
+		}
+	}
+	if len(running) < 2 {
+		return []Result{pass()}
+	}
+	return []Result{p.is(Failed, "%s both read it", list(running)).so("Each notice goes to only one of them, which deletes it.").
+		fix("# give each a queue of its own, or stop one\n" + command("kubectl", "--namespace", last.Module, "scale", last.Ref, "--replicas=0"))}
+}

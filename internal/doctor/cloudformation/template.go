@@ -1,0 +1,175 @@
+// Package cloudformation reads a CloudFormation template, in YAML or JSON.
+package cloudformation
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// maxText is 16 times what CloudFormation takes. Parsed, a byte of YAML can need a hundred.
+	maxText = 16 << 20
+	// maxNodes and maxDepth bound a template with its aliases written out.
+	maxNodes = 4 << 20
+	maxDepth = 200
+)
+
+var errExpands = errors.New("it expands without bound, through YAML aliases or functions: CloudFormation would not take it either")
+
+// A template holds each section's entries by name.
+type template struct {
+	parameters, mappings, conditions, resources map[string]*yaml.Node
+	// order is that of the resources in the file, and lines is where each begins.
+	order []string
+	lines map[string]int
+}
+
+func parse(text []byte) (*template, error) {
+	const instead = "pass a template in YAML or JSON, such as the one that `cdk synth` writes, or use --terraform for a plan"
+	if len(text) > maxText {
+		return nil, fmt.Errorf("it is larger than %d MiB, and CloudFormation takes 1 MB: %s", maxText>>20, instead)
+	}
+	var file yaml.Node
+	if err := yaml.Unmarshal(text, &file); err != nil {
+		return nil, fmt.Errorf("%.200s: %s", err, instead)
+	}
+	if _, err := measure(&file, 0, map[*yaml.Node]int{}); err != nil {
+		return nil, err
+	}
+	var root *yaml.Node
+	if len(file.Content) > 0 {
+		root = file.Content[0]
+	}
+	t := &template{lines: map[string]int{}}
+	for section, into := range map[string]*map[string]*yaml.Node{
+		"Parameters": &t.parameters, "Mappings": &t.mappings, "Conditions": &t.conditions, "Resources": &t.resources,
+	} {
+		*into = map[string]*yaml.Node{}
+		for key, value := range pairs(get(root, section)) {
+			if _, seen := (*into)[key.Value]; !seen && section == "Resources" {
+				t.order, t.lines[key.Value] = append(t.order, key.Value), key.Line
+			}
+			(*into)[key.Value] = value
+		}
+	}
+	if t.order == nil {
+		return nil, errors.New("it has no Resources: " + instead)
+	}
+	return t, nil
+}
+
+// measure counts the nodes that n stands for. An alias to an ancestor makes it too deep.
+func measure(n *yaml.Node, depth int, sizes map[*yaml.Node]int) (size int, err error) {
+	if size, known := sizes[n]; known {
+		return size, nil
+	}
+	children := n.Content
+	if n.Alias != nil {
+		children = []*yaml.Node{n.Alias}
+	}
+	for _, child := range children {
+		if depth > maxDepth {
+			return 0, errExpands
+		}
+		part, err := measure(child, depth+1, sizes)
+		if size += part; err != nil || size > maxNodes {
+			return 0, errExpands
+		}
+	}
+	if size++; n.Anchor != "" {
+		sizes[n] = size
+	}
+	return size, nil
+}
+
+func deref(n *yaml.Node) *yaml.Node {
+	if n != nil && n.Alias != nil {
+		return n.Alias
+	}
+	return n
+}
+
+// pairs yields a mapping's entries, those that it merges first. A later one overrides an earlier.
+func pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(key, value *yaml.Node) bool) {
+		if n = deref(n); n == nil || n.Kind != yaml.MappingNode {
+			return
+		}
+		for pair := range slices.Chunk(n.Content, 2) {
+			if pair[0].Tag != "!!merge" {
+				continue
+			}
+			for _, merged := range slices.Backward(items(pair[1])) {
+				for key, value := range pairs(merged) {
+					if !yield(key, value) {
+						return
+					}
+				}
+			}
+		}
+		for pair := range slices.Chunk(n.Content, 2) {
+			if pair[0].Tag != "!!merge" && !yield(pair[0], deref(pair[1])) {
+				return
+			}
+		}
+	}
+}
+
+// get follows a path of keys, and returns nil if it leads nowhere.
+func get(n *yaml.Node, path ...string) *yaml.Node {
+	for _, name := range path {
+		var found *yaml.Node
+		for key, value := range pairs(n) {
+			if key.Value == name {
+				found = value
+			}
+		}
+		n = found
+	}
+	return n
+}
+
+// items returns those of a list. Anything else stands for a list of one, and nil for none.
+func items(n *yaml.Node) []*yaml.Node {
+	switch n = deref(n); {
+	case n == nil:
+		return nil
+	case n.Kind == yaml.SequenceNode:
+		return n.Content
+	}
+	return []*yaml.Node{n}
+}
+
+// text returns a scalar's value, and "" for anything else.
+func text(n *yaml.Node) string {
+	if n = deref(n); n == nil || n.Tag == "!!null" {
+		return ""
+	}
+	return n.Value
+}
+
+func scalar(value string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+}
+
+// function returns the name and the argument of an intrinsic function, in either of its forms. The name has no Fn::.
+func function(n *yaml.Node) (name string, argument *yaml.Node) {
+	if strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!") {
+		bare := *n
+		bare.Tag = ""
+		return n.Tag[1:], &bare
+	}
+	if n.Kind == yaml.MappingNode && len(n.Content) == 2 {
+		key, value := n.Content[0].Value, deref(n.Content[1])
+		// A policy statement's Condition is a mapping.
+		if name, ok := strings.CutPrefix(key, "Fn::"); ok || key == "Ref" || (key == "Condition" && value.Kind == yaml.ScalarNode) {
+			return name, value
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,97 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/kms"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/pipeline"
+)
+
+type clients struct {
+	place   pipeline.Place
+	sqs     *sqs.Client
+	events  *eventbridge.Client
+	sns     *sns.Client
+	kms     *kms.Client
+	iam     *iam.Client
+	eks     *eks.Client
+	ec2     *ec2.Client
+	scaling *autoscaling.Client
+	metrics *cloudwatch.Client
+}
+
+func (r *reader) open(ctx context.Context) (err error) {
+	cfg := r.AWS
+	if cfg.Region, err = r.region(); err != nil {
+		return err
+	}
+	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
+		cfg.HTTPClient = client.WithTimeout(cloud.CallTimeout)
+	}
+	me, err := cloud.Caller(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	r.Region, r.Account = cfg.Region, me.AccountID
+	r.clients = clients{
+		pipeline.Place{Partition: me.Partition, Region: cfg.Region, Account: me.AccountID},
+		sqs.NewFromConfig(cfg), eventbridge.NewFromConfig(cfg), sns.NewFromConfig(cfg), kms.NewFromConfig(cfg), iam.NewFromConfig(cfg),
+		eks.NewFromConfig(cfg), ec2.NewFromConfig(cfg), autoscaling.NewFromConfig(cfg), cloudwatch.NewFromConfig(cfg),
+	}
+	return nil
+}
+
+// unseen says why a call for an IAM action failed. It is empty if it did not.
+func unseen(action string, err error) string {
+	switch err = cloud.Explain("calling "+action, action, err); {
+	case err == nil:
+		return ""
+	case errors.Is(err, cloud.ErrDenied):
+		return fmt.Sprintf("you are not allowed %s", action)
+	}
+	return fmt.Sprintf("%.300s", err)
+}
+
+type paginator[Page, Options any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Options)) (*Page, error)
+}
+
+// collect returns the items of all the pages, or of those before a failure.
+func collect[Item, Page, Options any](ctx context.Context, pages paginator[Page, Options], items func(*Page) []Item) (all []Item, err error) {
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return all, err
+		}
+		all = append(all, items(page)...)
+	}
+	return all, nil
+}
+
+// each reads a few items at a time, since Auto Scaling throttles a whole account at once.
+func each[T any](items []T, read func(T)) {
+	var calls errgroup.Group
+	calls.SetLimit(4)
+	for _, item := range items {
+		calls.Go(func() error { read(item); return nil })
+	}
+	_ = calls.Wait() // No call returns an error.
+}
+
+func text(s *string) string { return aws.ToString(s) }

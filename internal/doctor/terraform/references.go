@@ -1,0 +1,143 @@
+package terraform
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A plan has no value for what is not known yet. It does have what each expression refers to, and that is enough to
+// tell which resource's ARN a value will be.
+
+// maxDepth bounds the modules that a reference is followed through, and maxSteps the references of one value.
+const maxDepth, maxSteps = 32, 2000
+
+// A referent is an attribute of a resource. The attribute is empty where an index or a splat hides it.
+type referent struct {
+	*resource
+	attribute string
+}
+
+// A trail is where an expression's references lead.
+type trail struct {
+	referents []referent
+	// blind is the module in which one of them ends at a local, or is otherwise not shown.
+	blind *scope
+	steps int
+}
+
+// A site is where an expression stands.
+type site struct {
+	*scope
+	key     string
+	forEach []string
+}
+
+type tracer struct {
+	reference *regexp.Regexp
+}
+
+func newTracer() tracer {
+	return tracer{regexp.MustCompile(`^((?:data\.)?[^.\[]+)\.([^.\[]+)` + keyPattern + `(?:\.([^.\[]+))?`)}
+}
+
+func (t tracer) trace(b block, name string) trail {
+	r := b.owner
+	var found trail
+	if b.written[name] == nil {
+		found.blind = r.scope
+	}
+	t.follow(&found, site{r.scope, r.key, r.ForEach.References}, b.references(name), "")
+	return found
+}
+
+// follow prefers the instance with a key, if one is given or the expression has its own.
+func (t tracer) follow(found *trail, at site, references []string, key string) {
+	if slices.ContainsFunc(references, func(r string) bool { return r == "each.key" || r == "count.index" }) {
+		key = at.key
+	}
+	longest := ""
+	for _, reference := range references {
+		// Each reference is followed by its own prefixes.
+		if strings.HasPrefix(longest, reference+".") || strings.HasPrefix(longest, reference+"[") {
+			continue
+		}
+		longest = reference
+		m := t.reference.FindStringSubmatch(reference)
+		if found.steps++; m == nil || found.steps > maxSteps {
+			continue
+		}
+		switch kind, name, index, attribute := m[1], m[2], m[3], m[4]; {
+		case kind == "local":
+			found.blind = at.scope
+		case kind == "var" && at.parent != nil:
+			t.follow(found, site{at.parent, at.scope.key, at.call.ForEach.References}, at.input(name).References, key)
+		case kind == "each" && name == "value":
+			t.follow(found, site{scope: at.scope}, at.forEach, at.key)
+		case kind == "module":
+			for _, child := range instances(at.children, name, index, key) {
+				if output, ok := child.source.Outputs[attribute]; ok {
+					t.follow(found, site{scope: child}, output.Expression.References, key)
+				} else {
+					found.blind = child
+				}
+			}
+		default:
+			for _, r := range instances(at.resources, kind+"."+name, index, key) {
+				// What is known cannot be why a value is not.
+				if r.isFresh() {
+					found.referents = append(found.referents, referent{r, attribute})
+				}
+			}
+		}
+	}
+}
+
+func instances[T any](in map[string][]T, name, index, key string) []T {
+	if index != "" {
+		return in[name+index]
+	}
+	if len(in[name+key]) > 0 {
+		return in[name+key]
+	}
+	return in[name][:min(len(in[name]), maxBlocks)]
+}
+
+// of returns the referents of some types, each resource once.
+func (t trail) of(types []string) (all []referent) {
+	for _, r := range t.referents {
+		if slices.Contains(types, r.Type) && !slices.ContainsFunc(all, func(other referent) bool { return other.resource == r.resource }) {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+// guess returns the one resource of some types that a blind trail can end at: the only one in the nearest module that
+// has any, or the only one there with the same for_each key. Otherwise it returns nil.
+func (t trail) guess(types []string, key string) *resource {
+	for s := t.blind; s != nil; s = s.parent {
+		only, n := s.count(types, "")
+		if n == 0 {
+			continue
+		}
+		if n > 1 && strings.HasPrefix(key, `["`) {
+			only, n = s.count(types, key)
+		}
+		if n == 1 {
+			return only
+		}
+		break
+	}
+	return nil
+}
+
+// count returns how many fresh resources of some types have a key, and one of them.
+func (s *scope) count(types []string, key string) (one *resource, n int) {
+	for _, kind := range types {
+		if all := s.fresh[kind+key]; all != nil {
+			one, n = all[0], n+len(all)
+		}
+	}
+	return one, n
+}
