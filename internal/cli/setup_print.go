@@ -17,8 +17,11 @@ func (f *setupFlags) printOnly(out io.Writer, r setup.Request, region string) er
 	if v[pipeline.OIDCIssuer] != "" && r.Values[pipeline.Identity] == "" {
 		v[pipeline.Identity] = pipeline.IRSA
 	}
-	err := cmp.Or(f.checkPlace(place), v.SetGroups(r.Groups), v.Check())
-	if err != nil {
+	var err error
+	if f.print != "terraform" {
+		err = v.SetGroups(r.Groups)
+	}
+	if err = cmp.Or(f.checkPlace(place), err, v.Check()); err != nil {
 		return err
 	}
 	var text string
@@ -28,7 +31,8 @@ func (f *setupFlags) printOnly(out io.Writer, r setup.Request, region string) er
 		text, err = v.CloudFormation()
 	case "terraform":
 		needsAccount = irsa || v[pipeline.ExistingRole] != ""
-		text, needsRegion = v.Terraform(place), needsAccount
+		needsRegion = needsAccount
+		text, err = v.Terraform(place, r.Groups)
 	case "iam-policy":
 		text, needsRegion = v.Policy(place), true
 	case "helm-values":

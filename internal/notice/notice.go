@@ -104,3 +104,6 @@ func (k Kind) IsWarning() bool { return k == Spot || k == Reservation }
 
 // IsUpdatable reports whether a later notice with the same ID is news rather than a duplicate.
 func (k Kind) IsUpdatable() bool { return k == Maintenance || k == StateChange || k == Rebalance }
+
+// Plausible keeps out a missing time, and years that a record could not hold.
+func Plausible(t time.Time) bool { return t.Year() >= 2000 && t.Year() < 3000 }

@@ -31,10 +31,13 @@ func (v Values) Groups() (groups []string) {
 	return groups
 }
 
+func distinct(groups []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(groups))), func(g string) bool { return g == "" })
+}
+
 // SetGroups leaves each group that stays in its slot. In another, its hook would be made twice and then deleted.
 func (v Values) SetGroups(groups []string) error {
-	groups = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(groups))), func(g string) bool { return g == "" })
-	if len(groups) > maxGroups {
+	if groups = distinct(groups); len(groups) > maxGroups {
 		return fmt.Errorf("the template holds %d groups, not %d: choose some with --group, or use the Terraform module", maxGroups, len(groups))
 	}
 	placed := v.Groups()

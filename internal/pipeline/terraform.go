@@ -1,14 +1,18 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/vacate/vacate/internal/notice"
 )
 
-// Terraform returns a call of the pipeline module.
-func (v Values) Terraform(p Place) string {
+// Terraform returns a call of the pipeline module. The groups are apart from the values, which hold fewer than it does.
+func (v Values) Terraform(p Place, names []string) (string, error) {
+	if v[Identity] == IRSA && v[OIDCIssuer] == "" {
+		return "", errors.New("the module takes IRSA as the cluster's OIDC provider: pass --oidc-issuer")
+	}
 	defaults := Values{}.With(nil)
 	var inputs [][2]string
 	input := func(parameter, name, value string) {
@@ -20,7 +24,7 @@ func (v Values) Terraform(p Place) string {
 	text(ClusterName, "cluster_name")
 	text(Namespace, "namespace")
 	text(ServiceAccount, "service_account")
-	if v[Identity] == IRSA && v[OIDCIssuer] != "" {
+	if v[Identity] == IRSA {
 		input(Identity, "irsa", "{ oidc_provider_arn = "+hcl(p.ARN("iam", "oidc-provider/"+v[OIDCIssuer]))+" }")
 	} else {
 		input(Identity, "create_pod_identity_association", "false")
@@ -48,13 +52,16 @@ func (v Values) Terraform(p Place) string {
 		fmt.Fprintf(&b, "  %-*s = %s\n", width, in[0], in[1])
 	}
 	var groups []string
-	for _, group := range v.Groups() {
+	for _, group := range distinct(names) {
+		if err := (Values{slots()[0]: group}).CheckEach(); err != nil {
+			return "", err
+		}
 		groups = append(groups, hcl(group))
 	}
 	fmt.Fprintf(&b, "\n  # Without a hook, a group gives no notice before it terminates an instance.\n"+
 		"  autoscaling_groups = { for name in [%s] : name => name }\n}\n\n"+
 		"output \"vacate_helm_values\" {\n  value = module.vacate.helm_values\n}\n", strings.Join(groups, ", "))
-	return b.String()
+	return b.String(), nil
 }
 
 // hcl quotes a string. No value has a $, which leaves one way to begin a template.

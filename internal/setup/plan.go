@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,7 +104,7 @@ func Decide(r Request, f Facts) (Plan, error) {
 	maps.Copy(p.Tags, r.Tags)
 	p.Tags[pipeline.ClusterTag], p.Tags[pipeline.MakerTag] = p.Values[pipeline.ClusterName], "cloudformation"
 	p.Values[pipeline.RolePath] = cmp.Or(f.RolePath, p.Values[pipeline.RolePath])
-	if err := cmp.Or(p.identity(r, f.Cluster), p.groups(r, f.Groups), p.queue(f.Queue), p.key(f.Key), p.update()); err != nil {
+	if err := cmp.Or(p.identity(r, f.Cluster), p.groups(r, f.Groups), p.queue(r, f), p.key(f.Key), p.update()); err != nil {
 		return p, err
 	}
 	return p, p.Values.Check()
@@ -163,10 +164,10 @@ func (p *Plan) identity(r Request, c *Cluster) error {
 
 func (p *Plan) groups(r Request, all map[string]map[string]string) error {
 	const managedTag = "eks:nodegroup-name"
-	v, chosen := p.Values, slices.Clone(r.Groups)
+	v, chosen, before := p.Values, slices.Clone(r.Groups), p.Values.Groups()
 	member := policy.MemberTag + v[pipeline.ClusterName]
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if _, ours := all[name][member]; r.Groups != nil || (!ours && !slices.Contains(v.Groups(), name)) {
+		if _, ours := all[name][member]; r.Groups != nil || (!ours && !slices.Contains(before, name)) {
 			continue
 		}
 		if all[name][managedTag] != "" {
@@ -193,10 +194,13 @@ func (p *Plan) groups(r Request, all map[string]map[string]string) error {
 	return v.SetGroups(chosen)
 }
 
-func (p *Plan) queue(q *Queue) error {
-	v := p.Values
+func (p *Plan) queue(r Request, f Facts) error {
+	v, q := p.Values, f.Queue
 	if q == nil {
 		return nil
+	}
+	if key := r.Values[pipeline.Key]; !slices.Contains([]string{"", pipeline.NewKey, q.Key}, key) && (f.Key == nil || path.Base(key) != path.Base(f.Key.ARN)) {
+		return fmt.Errorf("queue %s keeps its own encryption, and --kms-key does not name its key: leave the flag out", v.Queue())
 	}
 	if q.Karpenter != "" {
 		return fmt.Errorf("queue %s is Karpenter's (%s), and two readers would each get only some of the notices: leave out --queue", v.Queue(), q.Karpenter)

@@ -104,3 +104,16 @@ func many(f *Facts, groups, length int) {
 		f.Groups[fmt.Sprintf("%0*d", length, i)] = f.Groups["ours"]
 	}
 }
+
+func TestAKeyThatIsNotTheBroughtQueuesIsRefused(t *testing.T) {
+	const arn = "arn:aws:kms:eu-west-1:111122223333:key/1234"
+	for key, refused := range map[string]bool{"": false, "alias/queues": false, "1234": false, arn: false, arn + "5": true} {
+		_, err := scene(func(r *Request, f *Facts) {
+			r.Values[pipeline.ExistingQueue], r.Values[pipeline.Key] = "mine", key
+			f.Queue, f.Key = &Queue{Key: "alias/queues"}, &Key{ARN: arn, Customer: true, Enabled: true}
+		})
+		if (err != nil) != refused {
+			t.Errorf("%q: got %v", key, err)
+		}
+	}
+}

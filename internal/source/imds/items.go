@@ -30,7 +30,7 @@ func readSpot(body []byte, have []record.Entry, now time.Time) ([]notice.Notice,
 	if err := json.Unmarshal(body, &item); err != nil {
 		return nil, err
 	}
-	if !plausible(item.Time) {
+	if !notice.Plausible(item.Time) {
 		return nil, errors.New("it has no time")
 	}
 	if slices.ContainsFunc(have, record.Entry.Live) {
@@ -59,7 +59,7 @@ func readRebalance(response notice.Response) reader {
 		if err := json.Unmarshal(body, &item); err != nil {
 			return nil, err
 		}
-		if !plausible(item.Time) {
+		if !notice.Plausible(item.Time) {
 			return nil, errors.New("it has no time")
 		}
 		sent := notAfter(item.Time.UTC(), now)
@@ -97,7 +97,7 @@ func readMaintenance(body []byte, have []record.Entry, now time.Time) (notices [
 		}
 		active[n.ID], n.Description = true, event.Description
 		n.Until, _ = time.Parse(eventTime, event.NotAfter)
-		if n.Deadline, _ = time.Parse(eventTime, event.NotBefore); !plausible(n.Deadline) {
+		if n.Deadline, _ = time.Parse(eventTime, event.NotBefore); !notice.Plausible(n.Deadline) {
 			err = fmt.Errorf("event %.40q has NotBefore %.40q", event.ID, event.NotBefore)
 		} else if !slices.ContainsFunc(have, func(e record.Entry) bool {
 			return e.ID == n.ID && e.Deadline.Equal(n.Deadline) && e.Until.Equal(n.Until) && e.Ending != record.Withdrawn
@@ -145,9 +145,6 @@ func withdraw(have []record.Entry, now time.Time, over func(record.Entry) bool) 
 	}
 	return notices
 }
-
-// plausible keeps out a missing time, and years that a record could not hold.
-func plausible(t time.Time) bool { return t.Year() >= 2000 && t.Year() < 3000 }
 
 func notAfter(t, limit time.Time) time.Time {
 	if t.After(limit) {

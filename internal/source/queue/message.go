@@ -100,7 +100,7 @@ func decode[T any](env envelope, read func(T) ([]notice.Notice, error)) ([]notic
 
 func parseTime(layout, value string) (time.Time, error) {
 	t, err := time.Parse(layout, value)
-	if err != nil || t.Year() < 2000 || t.Year() > 2999 {
+	if err != nil || !notice.Plausible(t) {
 		return time.Time{}, fmt.Errorf("%.40q is not a time", value)
 	}
 	return t.UTC(), nil
