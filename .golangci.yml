@@ -14,6 +14,15 @@ linters:
             - github.com/vacate/vacate/internal/fact
             - github.com/vacate/vacate/internal/notice
             - github.com/vacate/vacate/internal/record
+        checks:
+          files: ["**/internal/doctor/*.go", "**/internal/doctor/{access,pattern,partial}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/aws, desc: checks make no call}
+            - {pkg: k8s.io, desc: checks make no call}
+        simulator:
+          files: ["**/internal/sandbox/awssim/*.go"]
+          deny:
+            - {pkg: github.com/vacate/vacate/internal/doctor, desc: the simulator is the doctor's second opinion}
         product:
           files: ["!**/sandbox/**", "!**/test/**", "!$test"]
           deny:

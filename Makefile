@@ -32,7 +32,7 @@ docs:
 SEEDS ?= 100000
 FUZZTIME ?= 30s
 soak:
-	for parser in record source/imds source/queue; do go test ./internal/$$parser -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; done
+	for parser in record source/imds source/queue doctor/terraform doctor/cloudformation; do go test ./internal/$$parser -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; done
 	go test ./internal/daemon -timeout 0 -run NothingLeaks -v -interruptions 10000
 	go test ./internal/daemon -timeout 0 -run Simulation -seeds $(SEEDS)
 

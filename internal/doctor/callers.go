@@ -41,7 +41,8 @@ func (x *exam) first(r *route) caller {
 	case r.target != nil && r.target.Role != "":
 		return caller{service: eventBridge, role: x.role(r.target.Role)}
 	}
-	return caller{service: eventBridge, source: r.rule.ARN}
+	// A rule on another bus is judged as it will be once it is moved, so that the one fault is reported once.
+	return caller{service: eventBridge, source: strings.Replace(r.rule.ARN, ":rule/"+Tail(r.rule.Bus)+"/", ":rule/", 1)}
 }
 
 // last is who sends to the route's queue.

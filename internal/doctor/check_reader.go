@@ -166,7 +166,7 @@ func (x *exam) readerRunning(p *pipeline) []Result {
 		return []Result{p.is(Unknown, "whether anything reads it was not seen: %s", p.Use.PolledUnseen)}
 	case p.Use.Polled == partial.No:
 		return []Result{p.is(Failed, "nothing has asked it for a message in the last 20 minutes").so(unread).
-			fix("# give the handler this queue: Karpenter's settings.interruptionQueue takes its name, and vacate's queueURL its URL\n" + p.URL)}
+			fix("# in Karpenter's Helm values\nsettings: {interruptionQueue: " + Tail(p.ARN) + "}\n# or in those of vacate or aws-node-termination-handler\nqueueURL: " + p.URL)}
 	}
 	return []Result{pass()}
 }

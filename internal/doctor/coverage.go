@@ -68,7 +68,7 @@ func (x *exam) coverage() (results []Result) {
 			case kind == notice.Spot && g.Keeper == EKS && t != partial.Yes:
 				*cell = ByEKS
 			default:
-				if *cell = coverOf(t); t == partial.No {
+				if *cell = coverOf(t); t == partial.No && (g.Keeper != KarpenterPool || x.pipelines == nil) {
 					deaf[kind] = append(deaf[kind], g.Label)
 				}
 			}
@@ -87,19 +87,33 @@ func (x *exam) coverage() (results []Result) {
 		}
 		x.report.Coverage = append(x.report.Coverage, row)
 	}
+	// A handler's pipeline has its own findings, which say why it is deaf.
 	for _, kind := range []notice.Kind{notice.Spot, notice.Maintenance} {
-		if deaf[kind] != nil {
-			results = append(results, Origin{Label: list(deaf[kind])}.is(Warning, "no handler hears of a %s there", kind.Title()).
+		if deaf[kind] != nil && x.general() == nil {
+			results = append(results, Origin{Label: list(deaf[kind])}.is(Warning, "no handler is told of %s there", kind.Title()).
 				so("Those nodes go without a drain.").fix(x.closeHole(kind)))
 		}
 	}
-	if results == nil && x.Groups != nil {
-		if slices.ContainsFunc(x.report.Coverage, func(r Row) bool { return slices.Contains([]Cover{r.Spot, r.ScaleIn, r.Maintenance}, CoverUnset) }) {
-			return []Result{{Status: Unknown, Message: "some of the table rests on checks that are unknown"}}
-		}
-		return []Result{pass()}
+	has := func(c Cover) bool {
+		return slices.ContainsFunc(x.report.Coverage, func(r Row) bool { return r.Spot == c || r.ScaleIn == c || r.Maintenance == c })
 	}
-	return results
+	switch {
+	case results != nil || x.Groups == nil:
+		return results
+	case has(NotWarned):
+		return []Result{{Status: Warning, Message: "the findings above leave holes in the table"}}
+	case has(CoverUnset):
+		return []Result{{Status: Unknown, Message: "some of the table rests on checks that are unknown"}}
+	}
+	return []Result{pass()}
+}
+
+// general returns a pipeline whose reader drains any node, or nil.
+func (x *exam) general() *pipeline {
+	if i := slices.IndexFunc(x.pipelines, func(p *pipeline) bool { return p.product != Karpenter }); i >= 0 {
+		return x.pipelines[i]
+	}
+	return nil
 }
 
 // An audience is the nodes that are, or are not, Karpenter's. It drains only its own, and the others drain any.
@@ -109,12 +123,6 @@ type audience struct {
 }
 
 func (x *exam) heardByQueue() map[audience]partial.Truth {
-	broken := map[string]partial.Truth{}
-	for _, r := range x.report.Results {
-		if slices.Contains([]string{"reader-identity", "reader-permissions", "reader-key", "reader-running"}, r.Check) && r.Status == Failed {
-			broken[r.Queue] = partial.Yes
-		}
-	}
 	unseen := x.RulesUnseen != "" || (x.Cluster != nil && x.Cluster.HandlersUnseen != "") ||
 		slices.ContainsFunc(x.handlers(), func(h *Handler) bool { return h.Unseen != "" })
 	heard := map[audience]partial.Truth{}
@@ -124,8 +132,7 @@ func (x *exam) heardByQueue() map[audience]partial.Truth {
 				heard[a] = partial.Maybe
 			}
 			for _, p := range x.pipelines {
-				acts := (a.karpenter || p.product != Karpenter) && !(len(p.handlers) == 1 && p.handlers[0].DryRun)
-				heard[a] = max(heard[a], min(p.carries(kind), broken[p.Label].Not(), partial.Of(acts)))
+				heard[a] = max(heard[a], min(p.carries(kind), partial.Of(!p.unread && (a.karpenter || p.product != Karpenter))))
 			}
 		}
 	}
@@ -136,29 +143,31 @@ func (x *exam) heardByQueue() map[audience]partial.Truth {
 func (x *exam) scaleIn(g *Group) (Cover, Result) {
 	const silent = "Zone rebalancing, scale-in and instance refresh end its nodes without a drain."
 	switch d := x.hooks.best(g); {
+	case d.through != nil && (d.through.unread || d.works == partial.No):
+		return NotWarned, Result{}
 	case d.works != partial.No:
 		return coverOf(d.works), Result{}
 	case g.HooksUnseen != "":
 		return CoverUnset, g.is(Unknown, "its hooks were not seen: %s", g.HooksUnseen)
 	case d.hook == nil:
 		fix := x.putHook(g, "vacate-terminate", 300)
-		if x.hooks.reaching(g, &Hook{Name: "vacate-terminate"}).works == partial.No {
+		if d := x.hooks.reaching(g, &Hook{Name: "vacate-terminate"}); d.works == partial.No && d.through == nil {
 			fix += "\n" + x.closeHole(notice.TerminateHook)
 		}
 		return NotWarned, g.is(Warning, "it has no terminate hook").so(silent).fix(fix)
+	case x.strands(d):
+		return NotWarned, Result{}
 	}
 	return NotWarned, g.is(Warning, "the notice of its terminate hook reaches no handler").so(silent).fix(x.closeHole(notice.TerminateHook))
 }
 
+// closeHole is for a kind of notice that no route is meant to bring.
 func (x *exam) closeHole(kind notice.Kind) string {
-	for _, p := range x.pipelines {
-		switch {
-		case p.product == Karpenter:
-		case p.has(kind) && !kind.IsHook():
-			return "# mend what is reported for " + p.Label
-		default:
-			return x.newRules(p, []notice.Kind{kind})
-		}
+	const setup = "vacate setup --cluster-name NAME"
+	if p := x.general(); p != nil {
+		return x.newRules(p, []notice.Kind{kind})
+	} else if x.pipelines != nil {
+		return "# Karpenter drains only its own nodes. The others need a handler, with a queue of its own:\n" + setup
 	}
-	return "# Karpenter drains only its own nodes. The others need a handler, with a queue of its own:\n" + "vacate setup --cluster-name NAME"
+	return setup
 }

@@ -69,7 +69,9 @@ func Examine(m Model) (Report, error) {
 			if c.link != nil {
 				x.add(c, p.Label, x.gather(c, p))
 			} else if c.queue != nil {
-				x.add(c, p.Label, c.queue(x, p))
+				results := c.queue(x, p)
+				p.unread = p.unread || slices.ContainsFunc(results, func(r Result) bool { return r.Consequence == unread })
+				x.add(c, p.Label, results)
 			}
 		}
 	}

@@ -21,6 +21,22 @@ func (x *exam) edit(o Origin, hcl, yaml, cli string) string {
 	return x.pick(in+hcl, in+yaml, cli)
 }
 
+// seenFrom returns an origin as another's module can refer to it, which is not at all if it is in a different one.
+func (o Origin) seenFrom(other Origin) Origin {
+	if o.Module != other.Module {
+		o.Ref = ""
+	}
+	return o
+}
+
+// beside begins a block that is to be added to the resource's module.
+func (o Origin) beside() string {
+	if o.Module == "" {
+		return ""
+	}
+	return "# in " + o.Module + "\n"
+}
+
 // arn is how a file refers to a resource's ARN. A value from the file is never repeated, since it may be a secret.
 func (x *exam) arn(o Origin, arn string) string {
 	switch {
@@ -99,7 +115,8 @@ func (x *exam) putTarget(rule *Rule, t Target) string {
 func (x *exam) newTarget(p *pipeline, rule *Rule) string {
 	name := regexp.MustCompile(`\W+`).ReplaceAllString(strings.TrimPrefix(rule.Ref, "aws_cloudwatch_event_rule."), "_")
 	return x.pick(
-		fmt.Sprintf("resource \"aws_cloudwatch_event_target\" %q {\n  rule = %s\n  arn  = %s\n}", name+"_to_queue", x.ref(rule.Origin, "name"), x.arn(p.Origin, p.ARN)),
+		rule.beside()+fmt.Sprintf("resource \"aws_cloudwatch_event_target\" %q {\n  rule = %s\n  arn  = %s\n}",
+			name+"_to_queue", x.ref(rule.Origin, "name"), x.arn(p.seenFrom(rule.Origin), p.ARN)),
 		"# in "+rule.Label+"\nTargets: [{Id: queue, Arn: "+x.arn(p.Origin, p.ARN)+"}]",
 		x.putTarget(rule, Target{ID: "queue", ARN: p.ARN}))
 }
@@ -109,20 +126,21 @@ func (x *exam) newRules(p *pipeline, kinds []notice.Kind) string {
 	var parts []string
 	for _, kind := range kinds {
 		pattern, id := compact(patternFor(p, []aim{{Listing: kind.Listing()}})), strings.ReplaceAll(string(kind), "-", "_")+"_notice"
-		rule := &Rule{Name: fmt.Sprintf("%.48s-%s", Tail(p.ARN), kind), Origin: Origin{Ref: "aws_cloudwatch_event_rule." + id}}
+		rule := &Rule{Name: fmt.Sprintf("%.48s-%s", Tail(p.ARN), kind), Origin: Origin{Ref: "aws_cloudwatch_event_rule." + id, Module: p.Module}}
 		parts = append(parts, x.pick(
-			fmt.Sprintf("resource \"aws_cloudwatch_event_rule\" %q {\n  event_pattern = jsonencode(%s)\n}\n%s", id, pattern, x.newTarget(p, rule)),
+			p.beside()+fmt.Sprintf("resource \"aws_cloudwatch_event_rule\" %q {\n  event_pattern = jsonencode(%s)\n}\n%s", id, pattern,
+				strings.TrimPrefix(x.newTarget(p, rule), p.beside())),
 			fmt.Sprintf("%s:\n  Type: AWS::Events::Rule\n  Properties:\n    EventPattern: %s\n    Targets: [{Id: queue, Arn: %s}]",
-				strings.ReplaceAll(id, "_", ""), pattern, x.arn(p.Origin, p.ARN)),
+				strings.ToUpper(id[:1])+strings.ReplaceAll(string(kind[1:]), "-", "")+"NoticeRule", pattern, x.arn(p.Origin, p.ARN)),
 			x.aws("events", "put-rule", "--name", rule.Name, "--event-pattern", pattern)+"\n"+x.newTarget(p, rule)))
 	}
 	return strings.Join(parts, "\n")
 }
 
 func (x *exam) subscribe(t *Topic, p *pipeline) string {
-	topic, queue := x.arn(t.Origin, t.ARN), x.arn(p.Origin, p.ARN)
+	topic, queue := x.arn(t.Origin, t.ARN), x.arn(p.seenFrom(t.Origin), p.ARN)
 	return x.pick(
-		"resource \"aws_sns_topic_subscription\" \"notices\" {\n  topic_arn = "+topic+"\n  protocol  = \"sqs\"\n  endpoint  = "+queue+"\n}",
+		t.beside()+"resource \"aws_sns_topic_subscription\" \"notices\" {\n  topic_arn = "+topic+"\n  protocol  = \"sqs\"\n  endpoint  = "+queue+"\n}",
 		"NoticesSubscription:\n  Type: AWS::SNS::Subscription\n  Properties: {TopicArn: "+topic+", Protocol: sqs, Endpoint: "+queue+"}",
 		x.aws("sns", "subscribe", "--topic-arn", topic, "--protocol", "sqs", "--notification-endpoint", queue))
 }
@@ -131,7 +149,7 @@ func (x *exam) putHook(g *Group, name string, timeout int) string {
 	transition, group := notice.TerminateHook.Transition(), x.ref(g.Origin, "name")
 	id := regexp.MustCompile(`[^A-Za-z0-9]+`).ReplaceAllString(strings.TrimPrefix(cmp.Or(g.Ref, "group"), "aws_autoscaling_group."), "")
 	return x.pick(
-		fmt.Sprintf("resource \"aws_autoscaling_lifecycle_hook\" %q {\n  name                   = %q\n  autoscaling_group_name = %s\n  lifecycle_transition   = %q\n"+
+		g.beside()+fmt.Sprintf("resource \"aws_autoscaling_lifecycle_hook\" %q {\n  name                   = %q\n  autoscaling_group_name = %s\n  lifecycle_transition   = %q\n"+
 			"  heartbeat_timeout      = %d\n  default_result         = \"CONTINUE\"\n}", id+"_terminate", name, group, transition, timeout),
 		fmt.Sprintf("%sTerminateHook:\n  Type: AWS::AutoScaling::LifecycleHook\n  Properties:\n    LifecycleHookName: %s\n    AutoScalingGroupName: %s\n"+
 			"    LifecycleTransition: %s\n    HeartbeatTimeout: %d\n    DefaultResult: CONTINUE", id, name, group, transition, timeout),

@@ -60,9 +60,9 @@ func (p permit) document() string {
 
 func (x *exam) literal(text string) string { return x.pick(compact(text), compact(text), text) }
 
-func (x *exam) permitFor(c caller, actions []string, resource string) permit {
+func (x *exam) permitFor(c caller, actions []string, resource string, in Origin) permit {
 	if c.role != nil {
-		return permit{"AWS", x.arn(c.role.Origin, c.role.ARN), actions, resource, nil}
+		return permit{"AWS", x.arn(c.role.seenFrom(in), c.role.ARN), actions, resource, nil}
 	}
 	return permit{"Service", x.literal(c.service), actions, resource, nil}
 }
@@ -86,7 +86,8 @@ func (x *exam) replace(d door, statements []access.Statement) string {
 
 // allow admits all of the pipeline's senders of the caller's service at once, so that one fix serves every route.
 func (x *exam) allow(d door, policy Policy, c caller, p *pipeline) string {
-	add := x.permitFor(c, []string{d.action}, x.arn(d.Origin, d.arn))
+	in := cmp.Or(policy.Origin, d.Origin)
+	add := x.permitFor(c, []string{d.action}, x.arn(d.seenFrom(in), d.arn), in)
 	reachable := true
 	for _, r := range p.routes {
 		var source Origin
@@ -98,7 +99,7 @@ func (x *exam) allow(d door, policy Policy, c caller, p *pipeline) string {
 		default:
 			continue
 		}
-		reachable = reachable && (x.Language == CLI || (source.Ref != "" && source.Module == d.Module))
+		reachable = reachable && (x.Language == CLI || source.seenFrom(in).Ref != "")
 	}
 	if !reachable {
 		add.sources = nil
@@ -109,18 +110,18 @@ func (x *exam) allow(d door, policy Policy, c caller, p *pipeline) string {
 		return x.amend(policy, add.block(), "# add to Statement:\n"+x.pick(add.flow()+",", "- "+add.flow(), ""), cli)
 	case d.action == publish:
 		return x.pick(
-			"resource \"aws_sns_topic_policy\" \"notices\" {\n  arn    = "+add.resource+"\n  policy = jsonencode("+add.document()+")\n}",
+			d.beside()+"resource \"aws_sns_topic_policy\" \"notices\" {\n  arn    = "+add.resource+"\n  policy = jsonencode("+add.document()+")\n}",
 			"NoticesTopicPolicy:\n  Type: AWS::SNS::TopicPolicy\n  Properties:\n    Topics: ["+add.resource+"]\n    PolicyDocument: "+add.document(), cli)
 	}
 	url := x.ref(d.Origin, "url")
 	return x.pick(
-		"data \"aws_iam_policy_document\" \"notices_queue\" {\n  "+strings.ReplaceAll(add.block(), "\n", "\n  ")+"\n}\n"+
+		d.beside()+"data \"aws_iam_policy_document\" \"notices_queue\" {\n  "+strings.ReplaceAll(add.block(), "\n", "\n  ")+"\n}\n"+
 			"resource \"aws_sqs_queue_policy\" \"notices_queue\" {\n  queue_url = "+url+"\n  policy    = data.aws_iam_policy_document.notices_queue.json\n}",
 		"NoticesQueuePolicy:\n  Type: AWS::SQS::QueuePolicy\n  Properties:\n    Queues: ["+url+"]\n    PolicyDocument: "+add.document(), cli)
 }
 
 func (x *exam) nameResource(d door, policy Policy, i int) string {
-	changed, arn, in := slices.Clone(policy.Statements), x.arn(d.Origin, d.arn), "# in its "+policy.Name(i)+"\n"
+	changed, arn, in := slices.Clone(policy.Statements), x.arn(d.seenFrom(policy.Origin), d.arn), "# in its "+policy.Name(i)+"\n"
 	changed[i].Resource, changed[i].NotResource = access.List{d.arn}, nil
 	return x.amend(policy, in+"resources = ["+arn+"]", in+x.pick("Resource = ", "Resource: ", "")+arn, x.replace(d, changed))
 }
@@ -129,7 +130,7 @@ func (x *exam) nameResource(d door, policy Policy, i int) string {
 func (x *exam) exempt(d door, policy Policy, i int, c caller) string {
 	operator, key, value := "BoolIfExists", "aws:PrincipalIsAWSService", x.literal("false")
 	if c.role != nil {
-		operator, key, value = "ArnNotEquals", "aws:PrincipalArn", x.arn(c.role.Origin, c.role.ARN)
+		operator, key, value = "ArnNotEquals", "aws:PrincipalArn", x.arn(c.role.seenFrom(policy.Origin), c.role.ARN)
 	}
 	changed := slices.Clone(policy.Statements)
 	conditions := map[string]map[string]access.List{operator: {}}
@@ -144,7 +145,7 @@ func (x *exam) exempt(d door, policy Policy, i int, c caller) string {
 }
 
 func (x *exam) allowKey(k *Key, c caller, actions []string) string {
-	add := x.permitFor(c, actions, x.literal("*"))
+	add := x.permitFor(c, actions, x.literal("*"), k.Origin)
 	policy := k.Policy
 	policy.Origin = cmp.Or(policy.Origin, k.Origin)
 	return x.amend(policy, add.block(), "# add to the Statement of its policy, beside the one for the account's root:\n"+x.pick(add.flow()+",", "- "+add.flow(), ""),
@@ -154,9 +155,9 @@ func (x *exam) allowKey(k *Key, c caller, actions []string) string {
 
 // grant gives a role a policy of its own, whose name comes from the first action so that two fixes do not collide.
 func (x *exam) grant(role *Role, on Origin, arn string, actions []string) string {
-	add, name := permit{actions: actions, resource: x.arn(on, arn)}, "Notices"+Tail(actions[0])
+	add, name := permit{actions: actions, resource: x.arn(on.seenFrom(role.Origin), arn)}, "Notices"+Tail(actions[0])
 	return x.pick(
-		fmt.Sprintf("resource \"aws_iam_role_policy\" %q {\n  role   = %s\n  policy = jsonencode(%s)\n}", name, x.ref(role.Origin, "name"), add.document()),
+		role.beside()+fmt.Sprintf("resource \"aws_iam_role_policy\" %q {\n  role   = %s\n  policy = jsonencode(%s)\n}", name, x.ref(role.Origin, "name"), add.document()),
 		fmt.Sprintf("%s:\n  Type: AWS::IAM::RolePolicy\n  Properties:\n    RoleName: %s\n    PolicyName: %[1]s\n    PolicyDocument: %[3]s", name, x.ref(role.Origin, "name"), add.document()),
 		x.aws("iam", "put-role-policy", "--role-name", role.Name, "--policy-name", name, "--policy-document", access.Document{Statements: []access.Statement{add.statement()}}.JSON()))
 }

@@ -109,19 +109,23 @@ func (x *exam) agents(g *Group, kind notice.Kind) (heard partial.Truth, by *Hand
 	return heard, by
 }
 
-// hookDelivery is for a hook that no route is meant for. A route that is broken has its own failure.
+// strands reports whether a hook relies on EventBridge, and no rule is meant for it, beside a queue that should get it.
+// A route that is broken has its own failure.
+func (x *exam) strands(d delivery) bool {
+	p := x.general()
+	return d.works == partial.No && d.through == nil && d.hook.Target == "" &&
+		p != nil && (p.product != "" || p.has(notice.TerminateHook) || x.Language != CLI)
+}
+
 func (x *exam) hookDelivery() (results []Result) {
-	i := slices.IndexFunc(x.pipelines, func(p *pipeline) bool {
-		return p.product != Karpenter && (p.product != "" || p.has(notice.TerminateHook) || x.Language != CLI)
-	})
 	for _, g := range x.Groups {
 		switch d := x.hooks.best(g); {
-		case i < 0 || g.Keeper != AutoScaling || d.hook == nil:
+		case g.Keeper != AutoScaling || d.hook == nil:
 		case d.works == partial.Yes:
 			results = append(results, pass())
-		case d.works == partial.No && d.through == nil && d.hook.Target == "":
+		case x.strands(d):
 			results = append(results, d.hook.is(Failed, "it holds the instances of %s, but no rule sends its notice to a handler's queue", g.Label).
-				so("An instance waits out the hook's timeout, and then goes without a drain.").fix(x.newRules(x.pipelines[i], []notice.Kind{notice.TerminateHook})))
+				so("An instance waits out the hook's timeout, and then goes without a drain.").fix(x.closeHole(notice.TerminateHook)))
 		}
 	}
 	return results

@@ -18,6 +18,8 @@ type pipeline struct {
 	product Product
 	// readers are the roles that may be its reader's.
 	readers []*Role
+	// unread says that a check has found that nothing acts on what the queue holds.
+	unread bool
 }
 
 // A route is the way of one kind of notice to a queue. It starts at a rule or at a hook, and may pass a topic.

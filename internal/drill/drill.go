@@ -38,7 +38,8 @@ const (
 	MaxWait = notice.SpotLead
 	// restoreWait allows for a change of leader.
 	restoreWait = 20 * time.Second
-	tick        = 100 * time.Millisecond
+	// A probe is timed, and so reads its Node often. A drill also lists pods each time.
+	probeTick, tick = 25 * time.Millisecond, 200 * time.Millisecond
 )
 
 // Ground is where drills are held.
@@ -137,7 +138,7 @@ func (x *exercise) send(ctx context.Context, kind notice.Kind, detailType string
 
 // until shows the Node to done at each tick, and reports whether done was satisfied in time. It rides out failed
 // reads, and returns the last of them if the time ends on one.
-func (x *exercise) until(ctx context.Context, limit time.Duration, done func(policy.Node) bool) (bool, error) {
+func (x *exercise) until(ctx context.Context, tick, limit time.Duration, done func(policy.Node) bool) (bool, error) {
 	var failure error
 	err := wait.PollUntilContextTimeout(ctx, tick, limit, true, func(context.Context) (bool, error) {
 		var n policy.Node
@@ -162,7 +163,7 @@ func (x *exercise) end(ctx context.Context) error {
 	}); err != nil {
 		return fmt.Errorf("%w; the drill ends by itself at %s", err, x.order.Expires.Format(time.RFC3339))
 	}
-	clean, err := x.until(ctx, restoreWait, func(n policy.Node) bool {
+	clean, err := x.until(ctx, tick, restoreWait, func(n policy.Node) bool {
 		return !slices.ContainsFunc(n.Record.Entries, func(e record.Entry) bool { return e.Drill.Token == x.order.Token })
 	})
 	if !clean && err == nil {

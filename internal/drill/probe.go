@@ -59,7 +59,7 @@ func (g *Ground) probe(ctx context.Context, probes []doctor.Probe, arrivals map[
 			return err
 		}
 	}
-	_, err = x.until(ctx, g.Wait, see)
+	_, err = x.until(ctx, probeTick, g.Wait, see)
 	return err
 }
 

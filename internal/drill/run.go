@@ -73,9 +73,10 @@ func (g *Ground) Prepare(ctx context.Context, name string, regionGiven bool) (po
 	return n, len(pods), err
 }
 
-// pods returns, for each that a drain moves, whether it is terminating.
+// pods returns, for each that a drain moves, whether it is terminating. It asks the apiserver's cache, since a
+// consistent list can cost a read of every pod in the cluster.
 func (g *Ground) pods(ctx context.Context, node string) (map[string]bool, error) {
-	list, err := g.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()})
+	list, err := g.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(), ResourceVersion: "0"})
 	if err != nil {
 		return nil, fmt.Errorf("listing the pods of Node %s: %w", node, err)
 	}
@@ -121,7 +122,7 @@ func (g *Ground) Run(ctx context.Context, name string, mode record.Mode, tell fu
 	}
 	note("EventBridge", "has taken the notice")
 	// The controller gives a drain its outcome a second before the deadline.
-	_, err = x.until(ctx, notice.SpotLead+5*time.Second, func(n policy.Node) bool {
+	_, err = x.until(ctx, tick, notice.SpotLead+5*time.Second, func(n policy.Node) bool {
 		now := view{cordoned: n.Cordoned, entry: n.Record.Find(id), pods: last.pods}
 		if mode == record.Evict && now.entry != nil {
 			// A list that fails is made up for by the next.

@@ -38,6 +38,9 @@ func TestInfraApplied(t *testing.T) {
 	w.write("main.tf", ours)
 	w.tofu(".", apply...)
 	a.refuses("If Terraform made them")
+	if found := w.findings(w.tofu(".", "show", "-json")); found != nil {
+		t.Errorf("the doctor finds in the state: %+v", found)
+	}
 
 	var values struct{ QueueURL string }
 	a.ok(yaml.Unmarshal([]byte(w.tofu(".", "output", "-raw", "vacate_helm_values")), &values))

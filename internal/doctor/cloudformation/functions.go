@@ -55,7 +55,14 @@ func (e *evaluator) eval(n *yaml.Node) *yaml.Node {
 		return e.call(name, argument)
 	}
 	out := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value}
+	last := map[string]*yaml.Node{}
+	for key := range pairs(n) {
+		last[key.Value] = key
+	}
 	for key, value := range pairs(n) {
+		if last[key.Value] != key {
+			continue
+		}
 		if value = e.eval(value); value != nil {
 			out.Content = append(out.Content, key, value)
 		}

@@ -19,10 +19,25 @@ type association struct {
 
 // Associate gives a service account a role through EKS Pod Identity, in place of any that it had.
 func (s *Sim) Associate(cluster, namespace, serviceAccount, roleARN string) {
-	id := "a-" + digest(cluster + "/" + namespace + "/" + serviceAccount)[:17]
+	id := associationID(cluster, namespace, serviceAccount)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.associations[id] = association{id, associationARN(cluster, id), cluster, namespace, serviceAccount, roleARN}
+}
+
+// PodKey returns the access key id that Pod Identity gives a service account's pods, or "" if it can assume no role.
+func (s *Sim) PodKey(cluster, namespace, serviceAccount string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	who, refused := s.assume(actor{service: "pods.eks.amazonaws.com"}, s.associations[associationID(cluster, namespace, serviceAccount)].Role)
+	if refused != nil || who.role == "" {
+		return ""
+	}
+	return "ROLE-" + who.role
+}
+
+func associationID(cluster, namespace, serviceAccount string) string {
+	return "a-" + digest(cluster + "/" + namespace + "/" + serviceAccount)[:17]
 }
 
 func associationARN(cluster, id string) string {

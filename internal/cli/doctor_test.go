@@ -1,0 +1,63 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/vacate/vacate/internal/cli"
+	"github.com/vacate/vacate/internal/doctor"
+)
+
+func runDoctor(t *testing.T, flag, path string) (int, string) {
+	var out strings.Builder
+	return cli.Main(t.Context(), []string{"doctor", flag, path}, &out, &out), out.String()
+}
+
+func TestAFileAsPeopleSaveItGivesTheSameReport(t *testing.T) {
+	for flag, path := range map[string]string{
+		"--terraform": "../doctor/terraform/testdata/plan.json", "--cloudformation": "../doctor/cloudformation/testdata/healthy.yaml",
+	} {
+		clean, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantCode, want := runDoctor(t, flag, path)
+		crlf := strings.ReplaceAll(string(clean), "\n", "\r\n")
+		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+		for name, text := range map[string]string{"BOM": "\ufeff" + string(clean), "CRLF": crlf, "UTF-16": wide} {
+			saved := filepath.Join(t.TempDir(), "saved")
+			if err := os.WriteFile(saved, []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if code, got := runDoctor(t, flag, saved); code != wantCode || got != want || code == 2 {
+				t.Errorf("%s with %s gave %d:\n%s", flag, name, code, got)
+			}
+		}
+	}
+}
+
+func TestAHugeFileIsRefusedUnread(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "huge")
+	if err := os.WriteFile(path, nil, 0o600); err != nil || os.Truncate(path, 256<<20+1) != nil {
+		t.Fatal("cannot make the file", err)
+	}
+	if code, got := runDoctor(t, "--terraform", path); code != 2 || !strings.Contains(got, "larger than 256 MiB") {
+		t.Errorf("got %d, %s", code, got)
+	}
+}
+
+func TestEveryCheckIsInTheManual(t *testing.T) {
+	page, err := os.ReadFile("../../docs/checks.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range doctor.Checks() {
+		if !strings.Contains(string(page), "\n| `"+c.ID+"` |") {
+			t.Errorf("docs/checks.md has no entry for %s", c.ID)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package cloudformation_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/vacate/vacate/internal/doctor"
+	"github.com/vacate/vacate/internal/doctor/cloudformation"
+)
+
+func read(tb testing.TB, path string) string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return string(text)
+}
+
+// examine takes parameters as NAME=VALUE, between spaces.
+func examine(text, parameters string) (doctor.Report, error) {
+	given := map[string]string{}
+	for _, p := range strings.Fields(parameters) {
+		name, value, _ := strings.Cut(p, "=")
+		given[name] = value
+	}
+	m, err := cloudformation.Read([]byte(text), given, "", "")
+	if err != nil {
+		return doctor.Report{}, err
+	}
+	return doctor.Examine(m)
+}
+
+func expect(t *testing.T, text, parameters, want string) doctor.Report {
+	t.Helper()
+	report, err := examine(text, parameters)
+	var got []string
+	for _, r := range report.Results {
+		if r.Status != doctor.OK {
+			got = append(got, r.Check+"="+string(r.Status))
+		}
+	}
+	if err != nil || strings.Join(got, " ") != want {
+		t.Errorf("got %v, %v; want %q\n%s", got, err, want, report.Text(false))
+	}
+	return report
+}
+
+func edit(t *testing.T, text, old, replacement string) string {
+	t.Helper()
+	if !strings.Contains(text, old) {
+		t.Fatalf("the template lacks %q", old)
+	}
+	return strings.Replace(text, old, replacement, 1)
+}
+
+func TestOneChangeGivesOneFinding(t *testing.T) {
+	const lost = " coverage=warning"
+	healthy := read(t, "testdata/healthy.yaml")
+	for _, c := range []struct{ old, replacement, parameters, want string }{
+		{},
+		{parameters: "Cluster=prod AWS::StackName=nodes"},
+		{parameters: "Stage=test", want: "queue-delay=failed" + lost},
+		{parameters: "Stage=dormant", want: "rule-exists=failed" + lost},
+		{old: ", Default: prod", want: "queue-delay=unknown input-known=unknown coverage=unknown"},
+		{old: "${Cluster}-spot", replacement: "${Cluster}_spot", want: "queue-policy=failed" + lost},
+		{old: "${Cluster}-spot", replacement: "spot-notices", want: "queue-policy=unknown coverage=unknown"},
+		{old: "                  - !GetAtt Rest.Arn\n", parameters: "Cluster=prod AWS::StackName=nodes", want: "queue-policy=failed" + lost},
+		{old: "!GetAtt Rest.Arn", replacement: "!ImportValue rule", want: "queue-policy=unknown coverage=unknown"},
+		{old: `["aws.ec2"], "detail-type"`, replacement: `["aws.ec2"], "detailType"`, want: "rule-pattern=failed" + lost},
+		{old: `["aws.ec2"], "detail`, replacement: `"aws.ec2", "detail`, want: "rule-pattern=failed" + lost},
+		{old: "Instance Interruption Warning", replacement: "*", want: "rule-pattern=failed" + lost},
+		{old: "aws.ec2,aws.health", replacement: "aws.ec2", want: "rule-pattern=failed" + lost},
+		{old: ", AWS Health Event", want: "rule-exists=warning" + lost},
+		{old: "      Name: !Sub", replacement: "      State: DISABLED\n      Name: !Sub", want: "rule-enabled=failed" + lost},
+		{old: "      Name: !Sub", replacement: "      EventBusName: platform\n      Name: !Sub", want: "rule-bus=failed" + lost},
+		{old: "      Targets: *targets\n", want: "rule-target=failed" + lost},
+		{old: ", sns.amazonaws.com]", replacement: "]", want: "queue-key=failed" + lost},
+		{old: "KmsMasterKeyId: !Ref Key", replacement: "KmsMasterKeyId: !ImportValue key", want: "queue-key=unknown reader-key=unknown coverage=unknown"},
+		{old: "KmsMasterKeyId: !Ref Key", replacement: "SqsManagedSseEnabled: true"},
+		{old: "Action: kms:Decrypt,", replacement: "Action: kms:Encrypt,", want: "reader-key=failed" + lost},
+		{old: ", sqs:DeleteMessage", want: "reader-permissions=failed"},
+		{old: "Action: sns:Publish", replacement: "Action: sqs:SendMessage", want: "hook-role=failed" + lost},
+		{old: "[{Protocol: sqs, Endpoint: !GetAtt Queue.Arn}]", replacement: "[]", want: "topic-subscription=failed" + lost},
+		{old: ", NotificationTargetARN: !Ref Topic", want: "hook-delivery=failed" + lost},
+		{old: "INSTANCE_TERMINATING", replacement: "INSTANCE_LAUNCHING", want: "coverage=warning"},
+		{old: "  Spot:\n", replacement: "  Rival:\n    Type: AWS::SQS::QueuePolicy\n    Properties: {Queues: [!Ref Queue], PolicyDocument: {Statement: []}}\n  Spot:\n",
+			want: "queue-policy=warning queue-policy=warning"},
+		{old: "  Spot:\n", replacement: "  Twin:\n    Type: AWS::Events::Rule\n    Properties: {State: DISABLED, Name: !Sub '${Cluster}-2', EventPattern: {source: [aws.health]}, " +
+			"Targets: [{Id: q, Arn: !GetAtt Queue.Arn}]}\n  Spot:\n", want: "rule-enabled=warning"},
+	} {
+		t.Run(c.want+" "+c.parameters+" "+c.replacement, func(t *testing.T) { expect(t, edit(t, healthy, c.old, c.replacement), c.parameters, c.want) })
+	}
+}
+
+func TestAFixThatAddsResourcesCanBePasted(t *testing.T) {
+	healthy := read(t, "testdata/healthy.yaml")
+	const noHook = "INSTANCE_TERMINATING"
+	for _, edits := range [][]string{
+		{"Type: AWS::SQS::QueuePolicy", "Type: Custom::Nothing", noHook, "INSTANCE_LAUNCHING", "kubernetes.io/cluster/", "team/"},
+		{", sqs:DeleteMessage", ""},
+		{"Action: kms:Decrypt,", "Action: kms:Encrypt,"},
+		{"[{Protocol: sqs, Endpoint: !GetAtt Queue.Arn}]", "[]"},
+		{", AWS Health Event", "", "ArnLike:", "ArnNotLike:", "!GetAtt Rest.Arn", "none", "rule/${C}-*", "none"},
+		{noHook, "INSTANCE_LAUNCHING", "ArnLike:", "ArnNotLike:", "!GetAtt Rest.Arn", "none", "rule/${C}-*", "none"},
+	} {
+		text := strings.NewReplacer(edits...).Replace(healthy)
+		// One fix is pasted at a time, as a user would, since the first can make the others needless.
+		for range 3 {
+			report, err := examine(text, "Cluster=prod AWS::StackName=nodes")
+			if err != nil {
+				t.Fatalf("%v in:\n%s", err, text)
+			}
+			for _, r := range report.Results {
+				if r.Fix != "" {
+					text += "  " + strings.ReplaceAll(r.Fix, "\n", "\n  ") + "\n"
+					break
+				}
+			}
+		}
+		if !strings.HasPrefix(text, healthy[:100]) || len(text) < len(healthy)+50 {
+			t.Errorf("%q led to no fix", edits)
+		}
+		expect(t, text, "Cluster=prod AWS::StackName=nodes", "")
+	}
+}
+
+func TestOurTemplatesPass(t *testing.T) {
+	pipeline := read(t, "../../../deploy/cloudformation/pipeline.yaml")
+	for _, parameters := range []string{"", "Group1=a Group7=b LaunchHooks=true Key=create", "Name=n ClusterName=c Identity=irsa OIDCIssuer=example ExistingRole=r"} {
+		expect(t, pipeline, parameters, "")
+	}
+	expect(t, read(t, "../../../deploy/cloudformation/karpenter.yaml"), "", "")
+}
+
+func TestWhatGrowsWithoutBoundIsRefused(t *testing.T) {
+	const rule = "Resources:\n  R:\n    Type: AWS::Events::Rule\n    Properties:\n      Name: "
+	aliases, functions := "a0: &a0 [x, x]\n", "x"
+	for i := range 60 {
+		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		functions = `!Sub ["${a}${a}", {a: ` + functions + `}]`
+	}
+	for name, text := range map[string]string{
+		"aliases": aliases + rule + "x", "an alias to itself": "a: &a [*a]\n" + rule + "x", "functions": rule + functions,
+		"a mapping that looks itself up": "Mappings: {M: {a: {b: !FindInMap [M, a, b]}}}\n" + rule + "!FindInMap [M, a, b]",
+		"a bus that is its own rule":     rule + "x\n      EventBusName: !GetAtt R.Arn",
+	} {
+		if _, err := examine(text, ""); err == nil || !strings.Contains(err.Error(), "without bound") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(read(f, "testdata/healthy.yaml"))
+	f.Fuzz(func(t *testing.T, text string) {
+		if report, err := examine(text, ""); err == nil && report.Results == nil {
+			t.Error("neither an error nor a result")
+		}
+	})
+}
