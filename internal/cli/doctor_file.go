@@ -26,12 +26,12 @@ func (f *doctorFlags) examineFile(stdin io.Reader, queue string) (doctor.Report,
 	if err == nil && queue != "" {
 		err = model.Choose(queue)
 	}
-	if err != nil {
-		return doctor.Report{}, fmt.Errorf("reading %s: %w", name, err)
+	var report doctor.Report
+	if err == nil {
+		report, err = doctor.Examine(model)
 	}
-	report, err := doctor.Examine(model)
 	if err != nil {
-		return report, fmt.Errorf("reading %s: %w. Pass the file that defines them (a nested stack has its own), or check the live queue with --queue alone", name, err)
+		return report, fmt.Errorf("reading %s: %w", name, err)
 	}
 	return report, nil
 }

@@ -36,8 +36,8 @@ func (x *exam) admits(d door, c caller, p *pipeline) Result {
 	}
 	first := x.judgePolicy(d, d.policies[0], c, p)
 	for _, rival := range d.policies[1:] {
-		if other := x.judgePolicy(d, rival, c, p); other.Status != first.Status {
-			return d.is(Warning, "%s and %s each replace its whole policy, and one of them shuts %s out", d.policies[0].Label, rival.Label, c).
+		if other := x.judgePolicy(d, rival, c, p); other.truth() != first.truth() && min(other.truth(), first.truth()) == partial.No {
+			return d.is(Failed, "it is given two policies, %s and %s. Each replaces the other, and one shuts %s out", d.policies[0].Label, rival.Label, c).
 				so("Notices are lost whenever that one is applied last.").fix("# merge their statements into one policy")
 		}
 	}
@@ -82,7 +82,10 @@ func (x *exam) refusal(d door, policy Policy, r access.Request, c caller, p *pip
 	}
 	s := policy.Statements[i]
 	if fit.Resource == partial.No && min(fit.Principal, fit.Action) != partial.No {
-		found := policy.is(Failed, "%s is for another resource: it must have the ARN, and not a name or a URL", policy.Name(i))
+		found := policy.is(Failed, "%s is for another resource than %s", policy.Name(i), d.Label)
+		if !slices.ContainsFunc(s.Resource, func(r string) bool { return Service(r) != "" }) {
+			found.Message = policy.Name(i) + " has a name or a URL for its resource, and must have the ARN"
+		}
 		if s.Resource == nil && s.NotResource == nil {
 			// AWS's documents disagree on what such a statement grants. Adding the resource is harmless either way.
 			found.Message = policy.Name(i) + " names no resource, so it most likely grants nothing: this is the likely cause of failed deliveries"
@@ -131,11 +134,9 @@ func (x *exam) encrypts(o Origin, k *Key, c caller, withoutKey string) Result {
 func (x *exam) usesKey(o Origin, k *Key, c caller, actions ...string) Result {
 	worst := partial.Yes
 	for _, action := range actions {
-		keyEnd, roleEnd := partial.Yes, partial.Yes
+		keyEnd, roleEnd := k.Policy.Permits(x.request(c, action, k.ARN)), partial.Yes
 		if c.role != nil {
 			keyEnd, roleEnd = x.mayUse(c.role, action, k)
-		} else {
-			keyEnd = k.Policy.Permits(x.request(c, action, k.ARN))
 		}
 		switch {
 		case keyEnd == partial.No:

@@ -28,7 +28,7 @@ func (x *exam) eachReader(p *pipeline, judge func(*Role, *Handler) Result) (resu
 	if results == nil && x.Language == CLI {
 		x.note("The reader's permissions were not checked, since no workload that reads the queue was seen.")
 	} else if results == nil {
-		x.note("The reader's permissions were not checked where no role in the file reads the queue.")
+		x.note("The reader's permissions were not checked where no role in the file was seen to read the queue.")
 	}
 	return results
 }
@@ -112,6 +112,9 @@ func (x *exam) readerPermissions(p *pipeline) []Result {
 				so("Every message comes back again and again, and new notices wait behind them.").fix(x.grant(role, p.Origin, p.ARN, missing))
 		case missing != nil:
 			return role.is(Failed, "it is not allowed %s on the queue", list(missing)).so(unread).fix(x.grant(role, p.Origin, p.ARN, missing))
+		case open != nil && role.Ref == "" && x.Language != CLI && len(role.Policies) > 1 && x.lacks(role, open, p):
+			return role.is(Warning, "this file does not allow it %s on the queue", list(open)).
+				so("Unless a policy elsewhere does, nothing is drained.").fix(x.grant(role, p.Origin, p.ARN, open))
 		case open != nil:
 			return role.is(Unknown, "it may or may not be allowed %s: %s", list(open), role.why())
 		}
@@ -119,9 +122,16 @@ func (x *exam) readerPermissions(p *pipeline) []Result {
 	})
 }
 
+// lacks reports whether the policies that a file gives to a role which it only mentions leave out an action.
+func (x *exam) lacks(role *Role, actions []string, p *pipeline) bool {
+	return slices.ContainsFunc(actions, func(action string) bool {
+		return x.may(&Role{ARN: role.ARN, Policies: role.Policies[1:]}, action, p.ARN, nil) == partial.No
+	})
+}
+
 func (x *exam) answersHooks(p *pipeline, role *Role, h *Handler) Result {
 	const action = "autoscaling:CompleteLifecycleAction"
-	if h.Product == Karpenter || h.Setting == "" || !p.has(notice.TerminateHook) {
+	if h.Product == Karpenter || !p.has(notice.TerminateHook) {
 		return pass()
 	}
 	for _, g := range x.Groups {

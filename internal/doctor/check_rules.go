@@ -25,6 +25,9 @@ func (x *exam) ruleExists(p *pipeline) (results []Result) {
 	if unseen := cmp.Or(x.RulesUnseen, x.TopicsUnseen); missing != nil && unseen != "" {
 		return []Result{p.is(Unknown, "no rule was seen for %s, but %s", titles(missing), unseen)}
 	}
+	if missing != nil && p.Unseen != "" && x.Language != CLI {
+		return []Result{p.is(Unknown, "this file has no rule for %s, and neither does it have the queue", titles(missing))}
+	}
 	// Hooks alone, or a cluster that has no Spot node today, make a pipeline that is narrow rather than broken.
 	narrow := (present != nil && !slices.ContainsFunc(present, func(k notice.Kind) bool { return !k.IsHook() })) ||
 		(present != nil && x.Cluster != nil && x.Groups != nil && !slices.ContainsFunc(x.Groups, func(g *Group) bool { return g.Spot != partial.No }))
@@ -48,7 +51,7 @@ func (x *exam) ruleEnabled(_ *pipeline, r *route) Result {
 		return r.rule.is(Unknown, "its state %s", later)
 	case r.rule.Enabled == partial.No:
 		return r.rule.is(Failed, "it is disabled").
-			fix(x.edit(r.rule.Origin, `state = "ENABLED"`, "State: ENABLED", x.aws("events", "enable-rule", "--name", r.rule.Name)))
+			fix(x.edit(r.rule.Origin, `state = "ENABLED" # and remove is_enabled, if it is set`, "State: ENABLED", x.aws("events", "enable-rule", "--name", r.rule.Name)))
 	}
 	return pass()
 }
@@ -116,6 +119,11 @@ func (x *exam) ruleTarget(p *pipeline, r *route) Result {
 		return r.rule.is(Failed, "it has no target").fix(x.newTarget(p, r.rule))
 	case r.guessed && r.topic == nil:
 		return r.target.is(Unknown, "where it sends %s; the other checks take it to be this queue", later)
+	case strings.HasPrefix(r.target.ARN, "http"):
+		arn := x.arn(p.seenFrom(r.target.Origin), p.ARN)
+		return r.target.is(Failed, "it has the queue's URL, and must have its ARN").fix(x.edit(r.target.Origin, "arn = "+arn, "Arn: "+arn, ""))
+	case !r.guessed && partial.Equal(regionOf(r.rule.ARN), regionOf(r.target.ARN)) == partial.No:
+		return r.target.is(Failed, "it is in another region than its rule, and only an event bus can be").fix("# make the rules and the queue in the instances' region")
 	}
 	return pass()
 }

@@ -10,7 +10,8 @@ import (
 )
 
 // ErrNoPipeline is the error for a file that has nothing to examine.
-var ErrNoPipeline = errors.New("it has no EventBridge rule or lifecycle hook that brings EC2's notices to an SQS queue")
+var ErrNoPipeline = errors.New("it has no EventBridge rule or lifecycle hook that brings EC2's notices to an SQS queue: " +
+	"pass the file that defines them, such as a nested stack's or another workspace's, or check the live queue with --queue alone")
 
 // An exam is one run of the checks.
 type exam struct {
@@ -56,6 +57,9 @@ func newExam(m Model) *exam {
 func Examine(m Model) (Report, error) {
 	x := newExam(m)
 	if x.pipelines == nil && m.Language != CLI {
+		if m.Doubts != nil {
+			return Report{}, errors.New(m.Doubts[0])
+		}
 		return Report{}, ErrNoPipeline
 	}
 	x.report.Notes = slices.Clone(m.Notes)

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,9 +26,17 @@ func DefaultKeyPolicy() access.Document {
 }
 
 // ForeignPolicy stands for a managed policy that a file attaches and does not define. Most of AWS's own say by their
-// names that they have nothing to do with queues or keys, and those must not hide a missing permission.
+// names that they have nothing to do with queues, keys or hooks, and those must not hide a missing permission.
 func ForeignPolicy(arn string) access.Document {
-	if strings.Contains(arn, ":iam::aws:policy/") && !regexp.MustCompile(`SQS|SNS|Notification|Administrator|PowerUser`).MatchString(arn) {
+	actions := map[string]access.List{
+		"AdministratorAccess": {"*"}, "AmazonSQSFullAccess": {"sqs:*"}, "AmazonSNSFullAccess": {"sns:*"}, "AutoScalingFullAccess": {"autoscaling:*"},
+		"AutoScalingNotificationAccessRole": {send, "sqs:GetQueueUrl", publish},
+	}[Tail(arn)]
+	switch {
+	case !strings.Contains(arn, ":iam::aws:policy/"):
+	case actions != nil:
+		return access.Document{Statements: []access.Statement{{Effect: "Allow", Action: actions, Resource: access.List{"*"}}}}
+	case !slices.ContainsFunc([]string{"SQS", "SNS", "FullAccess", "Administrator", "PowerUser"}, func(word string) bool { return strings.Contains(arn, word) }):
 		return access.Document{}
 	}
 	return access.Document{Unseen: Elsewhere}

@@ -18,6 +18,9 @@ func (x *exam) pick(hcl, yaml, cli string) string {
 // edit is a change to one resource.
 func (x *exam) edit(o Origin, hcl, yaml, cli string) string {
 	in := "# in " + o.Label + "\n"
+	if strings.HasSuffix(o.Ref, `"]`) || o.Module != "" {
+		in = "# in " + o.Label + ", or in the input that sets it for that instance\n"
+	}
 	return x.pick(in+hcl, in+yaml, cli)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vacate/vacate/internal/doctor/access"
+	"github.com/vacate/vacate/internal/doctor/partial"
 )
 
 // A permit is an Allow statement that a fix adds. Its ARNs are written as the model's language refers to them.
@@ -84,10 +85,18 @@ func (x *exam) replace(d door, statements []access.Statement) string {
 	return x.aws("sqs", "set-queue-attributes", "--queue-url", d.url, "--attributes", compact(map[string]string{"Policy": text}))
 }
 
+// own is how a door's policy names the door. A block cannot refer to itself, and in its own policy * means just that.
+func (x *exam) own(d door, policy Policy) string {
+	if policy.Origin == d.Origin {
+		return x.literal("*")
+	}
+	return x.arn(d.seenFrom(cmp.Or(policy.Origin, d.Origin)), d.arn)
+}
+
 // allow admits all of the pipeline's senders of the caller's service at once, so that one fix serves every route.
 func (x *exam) allow(d door, policy Policy, c caller, p *pipeline) string {
 	in := cmp.Or(policy.Origin, d.Origin)
-	add := x.permitFor(c, []string{d.action}, x.arn(d.seenFrom(in), d.arn), in)
+	add := x.permitFor(c, []string{d.action}, x.own(d, policy), in)
 	reachable := true
 	for _, r := range p.routes {
 		var source Origin
@@ -121,7 +130,7 @@ func (x *exam) allow(d door, policy Policy, c caller, p *pipeline) string {
 }
 
 func (x *exam) nameResource(d door, policy Policy, i int) string {
-	changed, arn, in := slices.Clone(policy.Statements), x.arn(d.seenFrom(policy.Origin), d.arn), "# in its "+policy.Name(i)+"\n"
+	changed, arn, in := slices.Clone(policy.Statements), x.own(d, policy), "# in its "+policy.Name(i)+"\n"
 	changed[i].Resource, changed[i].NotResource = access.List{d.arn}, nil
 	return x.amend(policy, in+"resources = ["+arn+"]", in+x.pick("Resource = ", "Resource: ", "")+arn, x.replace(d, changed))
 }
@@ -133,6 +142,13 @@ func (x *exam) exempt(d door, policy Policy, i int, c caller) string {
 		operator, key, value = "ArnNotEquals", "aws:PrincipalArn", x.arn(c.role.seenFrom(policy.Origin), c.role.ARN)
 	}
 	changed := slices.Clone(policy.Statements)
+	if tls := changed[i].Condition["Bool"]["aws:SecureTransport"]; slices.Equal(tls, access.List{"true"}) {
+		in := "# in its " + policy.Name(i) + ", deny what is not TLS instead of what is\n"
+		changed[i].Condition = maps.Clone(changed[i].Condition)
+		changed[i].Condition["Bool"] = maps.Clone(changed[i].Condition["Bool"])
+		changed[i].Condition["Bool"]["aws:SecureTransport"] = access.List{"false"}
+		return x.amend(policy, in+`values = ["false"]`, in+`"aws:SecureTransport": "false"`, x.replace(d, changed))
+	}
 	conditions := map[string]map[string]access.List{operator: {}}
 	for op, keys := range changed[i].Condition {
 		conditions[op] = maps.Clone(keys)
@@ -147,8 +163,15 @@ func (x *exam) exempt(d door, policy Policy, i int, c caller) string {
 func (x *exam) allowKey(k *Key, c caller, actions []string) string {
 	add := x.permitFor(c, actions, x.literal("*"), k.Origin)
 	policy := k.Policy
-	policy.Origin = cmp.Or(policy.Origin, k.Origin)
-	return x.amend(policy, add.block(), "# add to the Statement of its policy, beside the one for the account's root:\n"+x.pick(add.flow()+",", "- "+add.flow(), ""),
+	if policy.Label == "" && x.Language != CLI {
+		account := x.pick(`"ACCOUNT_ID"`, `!Ref "AWS::AccountId"`, "")
+		if partial.Known(x.Account) {
+			account = compact(x.Account)
+		}
+		whole := `{"Version": "2012-10-17", "Statement": [` + permit{"AWS", account, []string{"kms:*"}, `"*"`, nil}.flow() + ", " + add.flow() + "]}"
+		return x.edit(k.Origin, "policy = jsonencode("+whole+")", "KeyPolicy: "+whole, "")
+	}
+	return x.amend(policy, add.block(), "# add to the Statement of the key's policy:\n"+x.pick(add.flow()+",", "- "+add.flow(), ""),
 		x.aws("kms", "put-key-policy", "--key-id", k.ARN, "--policy-name", "default", "--policy",
 			access.Document{Statements: append(slices.Clone(policy.Statements), add.statement())}.JSON()))
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -24,9 +25,15 @@ func Tail(id string) string {
 }
 
 // Service returns the service of an ARN, or "".
-func Service(arn string) string {
-	if parts := strings.SplitN(strings.Replace(arn, partial.Partition, "", 1), ":", 4); len(parts) == 4 && parts[0] == "arn" {
-		return parts[2]
+func Service(arn string) string { return field(arn, 2) }
+
+func regionOf(arn string) string { return cmp.Or(field(arn, 3), partial.Region) }
+
+// field returns a part of an ARN. It is empty where that is a hole for the place.
+func field(arn string, i int) string {
+	arn = strings.Replace(strings.Replace(arn, partial.Partition, "", 1), partial.Region, "", 1)
+	if parts := strings.SplitN(arn, ":", 5); len(parts) == 5 && parts[0] == "arn" {
+		return parts[i]
 	}
 	return ""
 }

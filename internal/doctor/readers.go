@@ -16,10 +16,12 @@ func (x *exam) findReaders() {
 	byQueue, products := map[string][]*Role{}, map[*Role]Product{}
 	known := regexp.MustCompile(`(?i)(karpenter)|(vacate)|(termination-handler|\bnth\b)`)
 	for _, role := range x.Roles {
-		for _, name := range queuesRead(role) {
+		names, read := serviceAccounts(role), queuesRead(role)
+		for _, name := range read {
 			byQueue[name] = append(byQueue[name], role)
 		}
-		for i, at := range known.FindStringSubmatch(serviceAccounts(role)) {
+		// A role that reads a queue with a handler's name is that handler's, even if the name is wrong.
+		for i, at := range known.FindStringSubmatch(names + " " + strings.Join(read, " ")) {
 			if i > 0 && at != "" {
 				products[role] = []Product{Karpenter, Vacate, NTH}[i-1]
 			}
@@ -36,7 +38,7 @@ func (x *exam) findReaders() {
 		p.readers = byQueue[Tail(p.ARN)]
 		if len(x.pipelines) == 1 {
 			for _, role := range x.Roles {
-				if product := products[role]; product != "" && !(product == Karpenter && p.has(notice.TerminateHook)) {
+				if product := products[role]; product != "" && (product != Karpenter || !p.has(notice.TerminateHook)) {
 					p.readers = append(p.readers, role)
 				}
 			}

@@ -50,6 +50,9 @@ func (x *exam) trace() (fed map[*Queue][]*route, loose []route) {
 		case service == "sqs":
 			q := x.queue(arn, from)
 			fed[q] = append(fed[q], &r)
+		case strings.HasPrefix(arn, "http") && r.direct() && x.queues.byName[Tail(arn)] != nil:
+			q := x.queues.byName[Tail(arn)][0]
+			fed[q] = append(fed[q], &r)
 		case service == "sns" && r.topic == nil:
 			if r.topic = x.topics.find(arn); r.topic == nil {
 				r.topic = &Topic{Origin: Origin{Label: "the topic of " + from.Label}, ARN: arn, Unseen: cmp.Or(x.TopicsUnseen, Elsewhere)}
@@ -146,7 +149,33 @@ func (x *exam) findPipelines() {
 				delete(suspects, l.Kind)
 			}
 		}
+	}
+	x.adoptStrays(suspects)
+	for _, p := range x.pipelines {
 		slices.SortStableFunc(p.routes, func(a, b *route) int { return rank(a.Kind) - rank(b.Kind) })
+	}
+}
+
+// adoptStrays keeps a Spot rule from vanishing from the report because its target is not known. Its module's other
+// rules are taken to go the same way.
+func (x *exam) adoptStrays(suspects map[notice.Kind][]route) {
+	byModule := map[string]*pipeline{}
+	for _, l := range notice.Catalogue() {
+		for _, r := range suspects[l.Kind] {
+			if !r.guessed || !r.direct() || slices.ContainsFunc(x.pipelines[:min(1, len(x.pipelines))], func(p *pipeline) bool { return p.Chosen }) {
+				continue
+			}
+			if byModule[r.target.Module] == nil && r.Kind == notice.Spot && r.named {
+				byModule[r.target.Module] = &pipeline{Queue: &Queue{
+					Origin: Origin{Label: "the queue of " + r.target.Label, Line: r.target.Line}, ARN: r.target.ARN,
+					Unseen: "which queue it is cannot be told; if it is in this file, name it with --queue",
+				}}
+				x.pipelines = append(x.pipelines, byModule[r.target.Module])
+			}
+			if p := byModule[r.target.Module]; p != nil {
+				p.routes = append(p.routes, &r)
+			}
+		}
 	}
 }
 

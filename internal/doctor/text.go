@@ -20,7 +20,7 @@ func (r Report) Text(colour bool) string {
 		if i == 0 || result.Queue != r.Results[i-1].Queue {
 			heading := "Nodes and handlers"
 			if result.Queue != "" {
-				heading = "Queue " + plain(result.Queue)
+				heading = "Queue " + plain(strings.TrimPrefix(result.Queue, "the queue "))
 			}
 			b.WriteString("\n" + heading + "\n")
 		}

@@ -13,7 +13,7 @@ func (r *reader) readKeys() {
 	for _, res := range r.all(keyType) {
 		k := &doctor.Key{Origin: res.Origin, ARN: r.arn(res.Ref), Names: []string{r.name(res.Ref)}, Enabled: res.is("Enabled", "false").Not(), Policy: res.policy("KeyPolicy")}
 		if field(res.properties, "KeyPolicy") == nil {
-			k.Policy.Document = doctor.DefaultKeyPolicy()
+			k.Policy = doctor.Policy{Document: doctor.DefaultKeyPolicy()}
 		}
 		known[k.Names[0]], r.Keys = k, append(r.Keys, k)
 	}

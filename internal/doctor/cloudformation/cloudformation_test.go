@@ -81,12 +81,16 @@ func TestOneChangeGivesOneFinding(t *testing.T) {
 		{old: "KmsMasterKeyId: !Ref Key", replacement: "SqsManagedSseEnabled: true"},
 		{old: "Action: kms:Decrypt,", replacement: "Action: kms:Encrypt,", want: "reader-key=failed" + lost},
 		{old: ", sqs:DeleteMessage", want: "reader-permissions=failed"},
+		{old: "autoscaling:CompleteLifecycleAction", replacement: "ec2:DescribeInstances", want: "reader-permissions=warning"},
+		{old: "[!Ref Read, ", replacement: "["},
+		{old: "{Id: queue, Arn: !GetAtt Queue.Arn}", replacement: "{Id: queue, Arn: !Ref Queue}", want: "rule-target=failed rule-target=failed" + lost},
+		{old: "      Policies:\n", replacement: "      ManagedPolicyArns: [arn:aws:iam::aws:policy/service-role/AutoScalingNotificationAccessRole]\n      Unused:\n"},
 		{old: "Action: sns:Publish", replacement: "Action: sqs:SendMessage", want: "hook-role=failed" + lost},
 		{old: "[{Protocol: sqs, Endpoint: !GetAtt Queue.Arn}]", replacement: "[]", want: "topic-subscription=failed" + lost},
 		{old: ", NotificationTargetARN: !Ref Topic", want: "hook-delivery=failed" + lost},
 		{old: "INSTANCE_TERMINATING", replacement: "INSTANCE_LAUNCHING", want: "coverage=warning"},
 		{old: "  Spot:\n", replacement: "  Rival:\n    Type: AWS::SQS::QueuePolicy\n    Properties: {Queues: [!Ref Queue], PolicyDocument: {Statement: []}}\n  Spot:\n",
-			want: "queue-policy=warning queue-policy=warning"},
+			want: "queue-policy=failed queue-policy=failed" + lost},
 		{old: "  Spot:\n", replacement: "  Twin:\n    Type: AWS::Events::Rule\n    Properties: {State: DISABLED, Name: !Sub '${Cluster}-2', EventPattern: {source: [aws.health]}, " +
 			"Targets: [{Id: q, Arn: !GetAtt Queue.Arn}]}\n  Spot:\n", want: "rule-enabled=warning"},
 	} {
@@ -124,6 +128,13 @@ func TestAFixThatAddsResourcesCanBePasted(t *testing.T) {
 		}
 		expect(t, text, "Cluster=prod AWS::StackName=nodes", "")
 	}
+}
+
+func TestATargetThatIsNotKnownIsUnknownAndNotAbsent(t *testing.T) {
+	// The escapes are JSON's alone.
+	const text = `{"Description": "a\/b \ud83d\ude00", "Resources": {"R": {"Type": "AWS::Events::Rule", "Properties": {"State": "DISABLED",
+		"EventPattern": {"detail-type": ["EC2 Spot Instance Interruption Warning"]}, "Targets": [{"Arn": {"Fn::ImportValue": "queue"}}]}}}}`
+	expect(t, text, "", "rule-exists=unknown rule-enabled=failed rule-target=unknown queue-policy=unknown queue-key=unknown queue-delay=unknown queue-retention=unknown")
 }
 
 func TestOurTemplatesPass(t *testing.T) {

@@ -1,6 +1,7 @@
 package cloudformation
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/vacate/vacate/internal/doctor"
@@ -76,9 +77,10 @@ func (r *reader) readRules() {
 			Origin: res.Origin, Name: r.name(res.Ref), ARN: r.arn(res.Ref), Bus: res.text("EventBusName"),
 			Pattern: asJSON(field(res.properties, "EventPattern")), Enabled: res.is("State", "DISABLED").Not(),
 		}
-		for _, t := range res.each("Targets") {
+		for i, t := range res.each("Targets") {
+			t.Label = fmt.Sprintf("target %d of %s", i+1, res.Label)
 			rule.Targets = append(rule.Targets, doctor.Target{
-				Origin: res.Origin, ID: t.text("Id"), ARN: t.text("Arn"), Role: t.text("RoleArn"),
+				Origin: t.Origin, ID: t.text("Id"), ARN: t.text("Arn"), Role: t.text("RoleArn"),
 				Input: asJSON(field(t.properties, "Input")), InputPath: t.text("InputPath"), Template: t.text("InputTransformer", "InputTemplate"),
 				MessageGroup: t.text("SqsParameters", "MessageGroupId"), DeadLetter: t.text("DeadLetterConfig", "Arn"),
 			})

@@ -20,7 +20,8 @@ type reader struct {
 	doctor.Model
 	*evaluator
 	// ids holds the resources that may be made, by type.
-	ids map[string][]string
+	ids     map[string][]string
+	doubted map[string]bool
 }
 
 // A resource has its properties worked out.
@@ -44,8 +45,12 @@ func Read(text []byte, parameters map[string]string, account, region string) (do
 		if values[name] = parameters[name]; t.parameters[name] == nil && !strings.HasPrefix(name, "AWS::") {
 			return m, fmt.Errorf("it has no parameter %q", name)
 		}
+		allowed := items(get(t.parameters[name], "AllowedValues"))
+		if allowed != nil && !strings.Contains(values[name], ",") && !slices.ContainsFunc(allowed, func(n *yaml.Node) bool { return deref(n).Value == values[name] }) {
+			return m, fmt.Errorf("the value of parameter %s is not among its AllowedValues", name)
+		}
 	}
-	r := &reader{Model: m, evaluator: newEvaluator(t, values), ids: map[string][]string{}}
+	r := &reader{Model: m, evaluator: newEvaluator(t, values), ids: map[string][]string{}, doubted: map[string]bool{}}
 	r.sort()
 	r.readKeys()
 	r.readQueues()
@@ -84,7 +89,9 @@ func (r *reader) all(kind string) (all []resource) {
 			case partial.No:
 				continue
 			case partial.Maybe:
-				r.Doubts = append(r.Doubts, id+" is taken to exist, though its condition "+name+" is open: pass --parameter, or --region")
+				if !r.doubted[name] {
+					r.doubted[name], r.Doubts = true, append(r.Doubts, "condition "+name+" is open, and is taken to hold: pass --parameter, or --region")
+				}
 			}
 		}
 		all = append(all, resource{doctor.Origin{Label: id, Ref: id, Line: r.lines[id]}, r.eval(get(r.resources[id], "Properties"))})

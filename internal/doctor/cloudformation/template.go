@@ -2,9 +2,12 @@
 package cloudformation
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,9 +37,12 @@ func parse(text []byte) (*template, error) {
 	if len(text) > maxText {
 		return nil, fmt.Errorf("it is larger than %d MiB, and CloudFormation takes 1 MB: %s", maxText>>20, instead)
 	}
+	if json.Valid(text) {
+		text = plainStrings(text)
+	}
 	var file yaml.Node
 	if err := yaml.Unmarshal(text, &file); err != nil {
-		return nil, fmt.Errorf("%.200s: %s", err, instead)
+		return nil, fmt.Errorf("%w: %s", err, instead)
 	}
 	if _, err := measure(&file, 0, map[*yaml.Node]int{}); err != nil {
 		return nil, err
@@ -61,6 +67,17 @@ func parse(text []byte) (*template, error) {
 		return nil, errors.New("it has no Resources: " + instead)
 	}
 	return t, nil
+}
+
+// plainStrings rewrites the two escapes of JSON that the YAML parser lacks, \/ and surrogate pairs, and moves no line.
+func plainStrings(text []byte) []byte {
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(text, func(quoted []byte) []byte {
+		var s string
+		if bytes.Contains(quoted, []byte(`\`)) && json.Unmarshal(quoted, &s) == nil {
+			quoted, _ = json.Marshal(s) // A string always encodes.
+		}
+		return quoted
+	})
 }
 
 // measure counts the nodes that n stands for. An alias to an ancestor makes it too deep.

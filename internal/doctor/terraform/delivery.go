@@ -123,7 +123,7 @@ func (r *reader) readRules() {
 		}
 		known[rule.Name], known[id(res, rule.Name)], known[res.Address], r.Rules = rule, rule, rule, append(r.Rules, rule)
 	}
-	var astray string
+	astray := map[string]string{}
 	for _, res := range r.managed["aws_cloudwatch_event_target"] {
 		name := res.text("rule")
 		if linked := r.linked(res.block, "rule", ruleType); linked != nil {
@@ -132,7 +132,13 @@ func (r *reader) readRules() {
 		rule := cmp.Or(known[id(res, name)], known[name])
 		switch {
 		case rule == nil && res.isOpen("rule"):
-			astray = "the plan does not show which rule " + res.Address + " is for"
+			why, suspects := "the plan does not show which rule "+res.Address+" is for", r.trace(res.block, "rule").of([]string{ruleType})
+			if suspects == nil {
+				astray[""] = why
+			}
+			for _, suspect := range suspects {
+				astray[suspect.Address] = why
+			}
 			continue
 		case rule == nil:
 			rule = &doctor.Rule{
@@ -144,14 +150,27 @@ func (r *reader) readRules() {
 		rule.Targets = append(rule.Targets, r.target(res))
 	}
 	for _, rule := range r.Rules {
-		rule.TargetsUnseen = astray
+		rule.TargetsUnseen = cmp.Or(astray[rule.Label], astray[""])
 	}
+}
+
+// destination is empty for a target that is sure to be neither a queue, a topic nor a bus.
+func (r *reader) destination(res *resource) string {
+	if res.isOpen("arn") {
+		found := r.trace(res.block, "arn")
+		if bus := only(found.referents); bus != nil && bus.Type == busType {
+			return r.arn(bus.resource)
+		} else if found.foreign && found.referents == nil && found.blind == nil {
+			return ""
+		}
+	}
+	return r.link(res.block, "arn", queueType, topicType, lambdaType)
 }
 
 func (r *reader) target(res *resource) doctor.Target {
 	t := doctor.Target{
 		Origin: res.origin(), ID: res.text("target_id"), Role: r.link(res.block, "role_arn", roleType),
-		ARN:   r.link(res.block, "arn", queueType, topicType, busType, lambdaType),
+		ARN:   r.destination(res),
 		Input: res.text("input"), InputPath: res.text("input_path"),
 	}
 	for _, b := range res.blocks("input_transformer") {

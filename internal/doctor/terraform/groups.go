@@ -28,7 +28,7 @@ func (r *reader) readGroups() {
 	for _, res := range r.managed["aws_autoscaling_lifecycle_hook"] {
 		name := res.text("autoscaling_group_name")
 		if linked := r.linked(res.block, "autoscaling_group_name", groupType); linked != nil {
-			name = r.name(linked)
+			name = r.name(linked.resource)
 		}
 		if known[name] == nil && isTerminate(res.block) {
 			known[name] = &doctor.Group{Origin: doctor.Origin{Label: "the group of " + res.Address}, Name: name, Spot: partial.Maybe}

@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/vacate/vacate/internal/doctor"
@@ -61,66 +60,60 @@ func (r *reader) arn(res *resource) string {
 
 func (r *reader) bus(res *resource) string {
 	if bus := r.linked(res.block, "event_bus_name", busType); bus != nil {
-		return r.name(bus)
+		return r.name(bus.resource)
 	}
 	return doctor.Tail(cmp.Or(res.text("event_bus_name"), "default"))
 }
 
-// linked returns the resource whose attribute an unknown value will be. It is nil for a known value, or if that cannot be told.
-func (r *reader) linked(b block, name string, types ...string) *resource {
+// linked returns the attribute that an unknown value will be. It is nil for a known value, or if that cannot be told.
+func (r *reader) linked(b block, name string, types ...string) *referent {
 	if !b.isOpen(name) {
 		return nil
 	}
 	found := r.trace(b, name)
-	switch direct := found.of(types); {
-	case len(direct) == 1:
-		return direct[0].resource
-	case found.referents != nil:
-		return nil
+	if found.referents != nil {
+		return only(found.of(types))
 	}
-	return r.guess(found, b, name, types)
+	return r.guess(found.blind, b.owner, types)
 }
 
-func (r *reader) guess(found trail, b block, name string, types []string) *resource {
-	res := found.guess(types, b.owner.key)
-	if res != nil {
-		r.guesses = append(r.guesses, res.Address+" for "+name+" in "+b.owner.Address)
+// value is what a referent comes to where an ARN is wanted. That can be a queue's URL, by mistake.
+func (r *reader) value(to referent) string {
+	r.inferred = true
+	if to.Type == queueType && (to.attribute == "id" || to.attribute == "url") {
+		return "https://sqs/" + r.name(to.resource)
 	}
-	return res
+	return r.arn(to.resource)
 }
 
-// link returns an attribute that holds an ARN of one of some types.
+// link returns an attribute that names a resource of one of some types.
 func (r *reader) link(b block, name string, types ...string) string {
-	if res := r.linked(b, name, types...); res != nil {
-		return r.arn(res)
+	if to := r.linked(b, name, types...); to != nil {
+		return r.value(*to)
 	}
 	return b.text(name)
 }
 
-// links is link for a list. Its unknown items are worked out only if there are as many referents as items.
+// links is link for a list of ARNs. Its unknown items are worked out only if there are as many referents as items.
 func (r *reader) links(b block, name string, types ...string) []string {
 	all, open := b.list(name)
 	if open == 0 {
 		return all
 	}
-	found := r.trace(b, name)
-	direct := found.of(types)
+	found, hole := r.trace(b, name), partial.Hole(b.owner.Address+"."+name)
+	direct := found.of([]string{queueType, topicType, ruleType, keyType, aliasType, roleType, policyType})
 	if found.referents == nil && open == 1 {
-		if res := r.guess(found, b, name, types); res != nil {
-			return append(all, r.arn(res))
+		if to := r.guess(found.blind, b.owner, types); to != nil {
+			return append(all, r.value(*to))
 		}
 	}
-	hole := partial.Hole(b.owner.Address + "." + name)
-	if open > 0 && len(direct) > open {
+	if types == nil || (open > 0 && len(direct) > open) {
 		return append(all, hole)
 	}
-	for _, d := range direct {
-		switch {
-		case d.Type == queueType && slices.Contains([]string{"id", "url"}, d.attribute):
-			all = append(all, "https://sqs/"+r.name(d.resource))
-		case d.attribute == "arn" || d.attribute == "" || (d.attribute == "id" && d.Type == topicType):
-			all = append(all, r.arn(d.resource))
-		default:
+	for _, to := range direct {
+		if to.attribute == "arn" || to.attribute == "" || (to.attribute != "name" && (to.Type == queueType || to.Type == topicType)) {
+			all = append(all, r.value(to))
+		} else {
 			all = append(all, hole)
 		}
 	}

@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -50,7 +49,8 @@ type reader struct {
 	documents map[*resource]access.Document
 	// sources are the known documents, by module and content.
 	sources map[string]doctor.Origin
-	guesses []string
+	// inferred says that some ARN was worked out from references.
+	inferred bool
 }
 
 // Read returns the model of a plan or a state. account and region may be empty.
@@ -71,9 +71,8 @@ func Read(text []byte, account, region string) (doctor.Model, error) {
 	r.readRules()
 	r.readRoles()
 	r.readGroups()
-	if r.guesses != nil {
-		r.Notes = append(r.Notes, fmt.Sprintf("A plan does not show locals or dynamic blocks. A value that passes through one is taken to be the only "+
-			"new resource that fits (%d in all; the first: %s).", len(r.guesses), r.guesses[0]))
+	if r.inferred {
+		r.Notes = append(r.Notes, "A plan does not show the ARNs of new resources, so they are inferred from what each value refers to. The state will have them for certain.")
 	}
 	return r.Model, nil
 }

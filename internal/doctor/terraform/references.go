@@ -23,7 +23,9 @@ type trail struct {
 	referents []referent
 	// blind is the module in which one of them ends at a local, or is otherwise not shown.
 	blind *scope
-	steps int
+	// foreign says that one of them ends at a type of resource that is not read.
+	foreign bool
+	steps   int
 }
 
 // A site is where an expression stands.
@@ -53,8 +55,11 @@ func (t tracer) trace(b block, name string) trail {
 
 // follow prefers the instance with a key, if one is given or the expression has its own.
 func (t tracer) follow(found *trail, at site, references []string, key string) {
-	if slices.ContainsFunc(references, func(r string) bool { return r == "each.key" || r == "count.index" }) {
-		key = at.key
+	for i, r := range references {
+		// In a set, the value is the key.
+		if r == "each.key" || r == "count.index" || (r == "each.value" && i > 0 && !strings.HasPrefix(references[i-1], "each.value")) {
+			key = at.key
+		}
 	}
 	longest := ""
 	for _, reference := range references {
@@ -82,6 +87,8 @@ func (t tracer) follow(found *trail, at site, references []string, key string) {
 					found.blind = child
 				}
 			}
+		case strings.HasPrefix(kind, "aws_") && !isRead(kind):
+			found.foreign = true
 		default:
 			for _, r := range instances(at.resources, kind+"."+name, index, key) {
 				// What is known cannot be why a value is not.
@@ -111,33 +118,4 @@ func (t trail) of(types []string) (all []referent) {
 		}
 	}
 	return all
-}
-
-// guess returns the one resource of some types that a blind trail can end at: the only one in the nearest module that
-// has any, or the only one there with the same for_each key. Otherwise it returns nil.
-func (t trail) guess(types []string, key string) *resource {
-	for s := t.blind; s != nil; s = s.parent {
-		only, n := s.count(types, "")
-		if n == 0 {
-			continue
-		}
-		if n > 1 && strings.HasPrefix(key, `["`) {
-			only, n = s.count(types, key)
-		}
-		if n == 1 {
-			return only
-		}
-		break
-	}
-	return nil
-}
-
-// count returns how many fresh resources of some types have a key, and one of them.
-func (s *scope) count(types []string, key string) (one *resource, n int) {
-	for _, kind := range types {
-		if all := s.fresh[kind+key]; all != nil {
-			one, n = all[0], n+len(all)
-		}
-	}
-	return one, n
 }

@@ -14,6 +14,7 @@ type scope struct {
 	call   declaration
 	key    string
 	inputs map[string]expression
+	given  *trail
 
 	source       *configuration
 	declarations map[string]declaration

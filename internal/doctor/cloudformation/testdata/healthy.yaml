@@ -87,4 +87,5 @@ Resources:
       PolicyDocument:
         Statement:
           - {Effect: Allow, Action: [sqs:ReceiveMessage, sqs:DeleteMessage], Resource: !GetAtt Queue.Arn}
+          - {Effect: Allow, Action: autoscaling:CompleteLifecycleAction, Resource: "*"}
           - {Effect: Allow, Action: kms:Decrypt, Resource: !GetAtt Key.Arn}
