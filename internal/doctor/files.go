@@ -1,8 +1,10 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/vacate/vacate/internal/doctor/access"
@@ -16,6 +18,15 @@ const (
 	DefaultMaxSize     = mostEvent
 	DefaultHookTimeout = 3600
 )
+
+// Number reads a whole number as a file has it. It is Open for anything else, such as a hole.
+func Number(text string, unset int) int {
+	n, err := strconv.ParseFloat(cmp.Or(text, strconv.Itoa(unset)), 64)
+	if err != nil || !(n >= 0 && n < 1<<31) {
+		return Open
+	}
+	return int(n)
+}
 
 // DefaultKeyPolicy leaves a key to the account's IAM policies, and so to no service.
 func DefaultKeyPolicy() access.Document {

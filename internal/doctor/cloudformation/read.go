@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -118,11 +117,7 @@ func (res resource) is(name, value string) partial.Truth {
 }
 
 func (res resource) number(name string, unset int) int {
-	n, err := strconv.Atoi(cmp.Or(res.text(name), strconv.Itoa(unset)))
-	if err != nil {
-		return doctor.Open
-	}
-	return n
+	return doctor.Number(res.text(name), unset)
 }
 
 func (res resource) policy(name string) doctor.Policy {

@@ -62,13 +62,7 @@ func (b block) text(name string) string {
 }
 
 func (b block) number(name string, unset int) int {
-	if b.isOpen(name) {
-		return doctor.Open
-	}
-	if n := parse[*int](b.values[name]); n != nil {
-		return *n
-	}
-	return unset
+	return doctor.Number(b.text(name), unset)
 }
 
 // is says whether an attribute has a value.

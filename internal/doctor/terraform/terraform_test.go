@@ -88,6 +88,15 @@ func TestANewKeyWithoutAPolicyShutsEventBridgeOut(t *testing.T) {
 	}
 }
 
+func TestANumberIsReadHoweverItIsWritten(t *testing.T) {
+	for written, want := range map[string]string{`300.0`: "queue-delay=failed", `"300"`: "queue-delay=failed", `null`: "", `"soon"`: "queue-delay=unknown"} {
+		got, _ := findings(t, strings.ReplaceAll(fixture(t, "state.json"), `"delay_seconds":0`, `"delay_seconds":`+written))
+		if got := got[`aws_sqs_queue.q["all_rules"]`]; got != want {
+			t.Errorf("%s: got %q, want %q", written, got, want)
+		}
+	}
+}
+
 // later returns a plan that leaves the state as it is, but for the resources that it deletes.
 func later(t *testing.T, deleted ...string) string {
 	type module struct {
