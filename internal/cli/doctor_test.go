@@ -1,8 +1,10 @@
 package cli_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,9 +14,9 @@ import (
 	"github.com/vacate/vacate/internal/doctor"
 )
 
-func runDoctor(t *testing.T, flag, path string) (int, string) {
+func runDoctor(t *testing.T, args ...string) (int, string) {
 	var out strings.Builder
-	return cli.Main(t.Context(), []string{"doctor", flag, path}, &out, &out), out.String()
+	return cli.Main(t.Context(), append([]string{"doctor"}, args...), &out, &out), out.String()
 }
 
 func TestAFileAsPeopleSaveItGivesTheSameReport(t *testing.T) {
@@ -59,5 +61,18 @@ func TestEveryCheckIsInTheManual(t *testing.T) {
 		if !strings.Contains(string(page), "\n| `"+c.ID+"` |") {
 			t.Errorf("docs/checks.md has no entry for %s", c.ID)
 		}
+	}
+}
+
+func TestTheREADMEShowsRealOutput(t *testing.T) {
+	readme, err := os.ReadFile("../../README.md")
+	template, err2 := os.ReadFile("../../deploy/cloudformation/karpenter.yaml")
+	path := filepath.Join(t.TempDir(), "broken.yaml")
+	broken := regexp.MustCompile(`(sqs:SendMessage\n).*\n`).ReplaceAll(template, []byte("$1"))
+	if err := errors.Join(err, err2, os.WriteFile(path, broken, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if code, got := runDoctor(t, "--cloudformation", path, "--parameter=ClusterName=prod", "--account=111122223333", "--region=eu-west-1"); code != 1 || !strings.Contains(string(readme), got) {
+		t.Errorf("the README lacks this:\n%s", got)
 	}
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/vacate/vacate/internal/doctor/access"
@@ -8,12 +9,13 @@ import (
 )
 
 const (
-	send    = "sqs:SendMessage"
-	receive = "sqs:ReceiveMessage"
-	remove  = "sqs:DeleteMessage"
-	publish = "sns:Publish"
-	decrypt = "kms:Decrypt"
-	encrypt = "kms:GenerateDataKey"
+	send     = "sqs:SendMessage"
+	receive  = "sqs:ReceiveMessage"
+	remove   = "sqs:DeleteMessage"
+	publish  = "sns:Publish"
+	describe = "ec2:DescribeInstances"
+	decrypt  = "kms:Decrypt"
+	encrypt  = "kms:GenerateDataKey"
 
 	eventBridge = "events.amazonaws.com"
 	sns         = "sns.amazonaws.com"
@@ -24,6 +26,8 @@ const (
 type caller struct {
 	service, source string
 	role            *Role
+	// via is the service that uses a key for it, if that is not SQS.
+	via string
 }
 
 func (c caller) String() string {
@@ -59,10 +63,10 @@ func (x *exam) request(c caller, action, resource string) access.Request {
 		"aws:securetransport": {"true"}, "aws:requestedregion": {x.Region}, "aws:resourceaccount": {x.Account},
 	}}
 	if strings.HasPrefix(action, "kms:") {
-		r.Context["kms:viaservice"], r.Context["kms:calleraccount"] = []string{"sqs." + x.Region + ".amazonaws.com"}, []string{x.Account}
+		r.Context["kms:viaservice"], r.Context["kms:calleraccount"] = []string{cmp.Or(c.via, "sqs") + "." + x.Region + ".amazonaws.com"}, []string{x.Account}
 	}
 	if c.role != nil {
-		r.Type, r.Principal = "AWS", c.role.ARN
+		r.Type, r.Principal, r.Accounts = "AWS", c.role.ARN, []string{"arn:" + partial.Partition + ":iam::" + x.Account + ":root", x.Account}
 		r.Context["aws:principalarn"], r.Context["aws:principalaccount"] = []string{c.role.ARN}, []string{x.Account}
 		r.Context["aws:principalisawsservice"], r.Context["aws:principalservicename"] = []string{"false"}, nil
 		return r
@@ -86,7 +90,7 @@ func (role *Role) own(r access.Request) (allowed, denied partial.Truth) {
 	denies := func(d access.Document) partial.Truth { t, _ := d.Denies(r); return t }
 	allowed = partial.Any(role.Policies, func(d access.Document) partial.Truth { return d.Allows(r) })
 	denied = partial.Any(role.Policies, denies)
-	if role.Boundary != nil && role.Boundary.Unseen == "" {
+	if role.Boundary != nil {
 		return min(allowed, role.Boundary.Allows(r)), max(denied, denies(*role.Boundary))
 	}
 	return allowed, denied
@@ -102,12 +106,12 @@ func (x *exam) may(role *Role, action, resource string, policies []Policy) parti
 }
 
 // mayUse returns both ends of a role's use of a key. Unlike a queue, a key heeds IAM only if its own policy says so.
-func (x *exam) mayUse(role *Role, action string, k *Key) (keyEnd, roleEnd partial.Truth) {
-	r := x.request(caller{role: role}, action, k.ARN)
-	allowed, denied := role.own(r)
+func (x *exam) mayUse(c caller, action string, k *Key) (keyEnd, roleEnd partial.Truth) {
+	r := x.request(c, action, k.ARN)
+	allowed, denied := c.role.own(r)
 	refused, _ := k.Policy.Denies(r)
 	named := k.Policy.Allows(r)
-	delegated := partial.Any([]string{"arn:" + partial.Partition + ":iam::" + x.Account + ":root", x.Account}, func(account string) partial.Truth {
+	delegated := partial.Any(r.Accounts, func(account string) partial.Truth {
 		r.Principal = account
 		return k.Policy.Allows(r)
 	})
@@ -120,6 +124,9 @@ func (role *Role) why() string {
 		if d.Unseen != "" {
 			return "a policy of the role was not seen: " + d.Unseen
 		}
+	}
+	if role.Boundary != nil && role.Boundary.Unseen != "" {
+		return "its permissions boundary was not seen: " + role.Boundary.Unseen
 	}
 	return "that depends on a condition or on a value that is not known here"
 }

@@ -1,6 +1,10 @@
 package doctor
 
-import "cmp"
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
 
 func (x *exam) handler() (results []Result) {
 	c := x.Cluster
@@ -18,7 +22,7 @@ func (x *exam) handler() (results []Result) {
 			Consequence: "Nothing drains a node. For a handler that runs outside the cluster, pass --queue.", Fix: "vacate setup --cluster-name NAME",
 		}}
 	}
-	var idle *Handler
+	var idle Result
 	sourced := false
 	for _, h := range c.Handlers {
 		switch {
@@ -27,27 +31,33 @@ func (x *exam) handler() (results []Result) {
 		case h.Unseen != "":
 			results = append(results, h.is(Unknown, "its queue was not seen: %s", h.Unseen))
 		case h.Agent == nil && h.Queue == "":
-			idle = h
+			idle = h.is(Failed, "it has no interruption queue").fix(x.setQueue(h))
+			continue
+		case h.Agent != nil && c.PodsUnseen == "" && !slices.Contains(slices.Collect(maps.Values(h.Agent.On)), true):
+			idle = h.is(Failed, "none of its pods is ready").fix(command("kubectl", "--namespace", h.Module, "describe", h.Ref))
 			continue
 		}
 		sourced = true
 	}
-	// Beside another handler, a Karpenter without a queue is as it should be.
+	// Beside another handler, a Karpenter without a queue, or a DaemonSet without a pod, may be as it should be.
 	if !sourced {
-		results = append(results, idle.is(Failed, "it has no interruption queue").so("It hears of no interruption.").fix(x.setQueue(idle)))
+		results = append(results, idle.so("It hears of no interruption."))
 	}
 	return append(results, pass())
 }
 
 func (x *exam) setQueue(h *Handler) string {
-	setting := "QUEUE_URL=THE_QUEUES_URL"
-	if h.Product == Karpenter {
-		setting = "INTERRUPTION_QUEUE=THE_QUEUES_NAME"
-		if name := Tail(h.Setting); name != h.Setting {
-			setting = "INTERRUPTION_QUEUE=" + name
-		}
+	set := func(setting string) string {
+		return command("kubectl", "--namespace", h.Module, "set", "env", h.Ref, setting)
 	}
-	return command("kubectl", "--namespace", h.Module, "set", "env", h.Ref, setting)
+	// A line with a blank to fill in is a comment, since it would run as it is.
+	switch name := Tail(h.Setting); {
+	case h.Product != Karpenter:
+		return "# " + set("QUEUE_URL=THE_QUEUES_URL")
+	case name != h.Setting:
+		return set("INTERRUPTION_QUEUE=" + name)
+	}
+	return "# " + set("INTERRUPTION_QUEUE=THE_QUEUES_NAME")
 }
 
 func (x *exam) agentMetadata() (results []Result) {

@@ -50,7 +50,7 @@ func (x *exam) failedInvocations(p *pipeline) (results []Result) {
 			if r.target.DeadLetter == "" {
 				t := *r.target
 				t.DeadLetter = "DEAD_LETTER_QUEUE_ARN"
-				found.Fix = "# only a dead-letter queue records why\n" + x.putTarget(r.rule, t)
+				found.Fix = "# only a dead-letter queue records why:\n# " + x.putTarget(r.rule, t)
 			}
 		}
 		results = append(results, found)
@@ -64,17 +64,20 @@ func (x *exam) deadLetters(p *pipeline) (results []Result) {
 	}
 	for _, d := range p.Use.DeadLetters {
 		o := Origin{Label: d.Queue}
-		found := o.is(Warning, "it holds %d refused notices. EventBridge recorded: %s", d.Count, strings.Join(slices.Compact(slices.Sorted(slices.Values(d.Reasons))), "; "))
+		found := o.is(Warning, "it holds %d messages. For refused notices among them, EventBridge recorded: %s", d.Count, strings.Join(slices.Compact(slices.Sorted(slices.Values(d.Reasons))), "; "))
 		switch {
 		case d.Count == 0 && d.Unseen != "":
 			found = o.is(Unknown, "it was not seen: %s", d.Unseen)
 		case d.Count == 0:
 			found = pass()
 		case d.Reasons == nil:
-			found.Message = o.is(Warning, "it holds %d messages, whose reasons were not seen: %s", d.Count, d.Unseen).Message
+			found = o.is(Warning, "it holds %d messages, whose reasons were not seen: %s", d.Count, d.Unseen)
+		case len(d.Reasons) >= d.Count:
+			// Others may use the same queue, so it is purged only if every message was seen to be a notice.
+			found = found.fix("# once the cause is mended\n" + x.aws("sqs", "purge-queue", "--queue-url", d.URL))
 			fallthrough
 		default:
-			found = found.so("Those notices never reached a handler.").fix("# once the cause is mended\n" + x.aws("sqs", "purge-queue", "--queue-url", d.URL))
+			found = found.so("Those notices never reached a handler.")
 		}
 		results = append(results, found)
 	}

@@ -1,10 +1,10 @@
 package doctor
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/vacate/vacate/internal/doctor/access"
 	"github.com/vacate/vacate/internal/doctor/partial"
 	"github.com/vacate/vacate/internal/notice"
 )
@@ -33,59 +33,6 @@ func (x *exam) eachReader(p *pipeline, judge func(*Role, *Handler) Result) (resu
 	return results
 }
 
-func (x *exam) readerIdentity(p *pipeline) []Result {
-	if p.handlers == nil {
-		return nil
-	}
-	return x.eachReader(p, func(role *Role, h *Handler) Result {
-		subject := "system:serviceaccount:" + h.Module + ":" + h.ServiceAccount
-		wanted := access.Statement{Effect: "Allow", Principal: access.Principals{"Service": {"pods.eks.amazonaws.com"}}, Action: access.List{"sts:AssumeRole", "sts:TagSession"}}
-		trusts := partial.Yes
-		for _, action := range wanted.Action {
-			trusts = min(trusts, role.Trust.Permits(access.Request{Type: "Service", Principal: "pods.eks.amazonaws.com", Action: action, Context: map[string][]string{
-				"aws:sourceaccount": {x.Account}, "aws:requesttag/kubernetes-namespace": {h.Module}, "aws:requesttag/kubernetes-service-account": {h.ServiceAccount},
-			}}))
-		}
-		if h.WebIdentity {
-			trusts, wanted = trustsWebIdentity(role, subject)
-		}
-		switch {
-		case trusts == partial.No:
-			return role.is(Failed, "it does not trust service account %s/%s", h.Module, h.ServiceAccount).so(unread).fix(x.trust(role, wanted))
-		case trusts == partial.Maybe && role.Trust.Unseen != "":
-			return role.is(Unknown, "its trust policy was not seen: %s", role.Trust.Unseen)
-		case trusts == partial.Maybe:
-			return role.is(Unknown, "its trust policy has a condition that cannot be judged here")
-		}
-		return pass()
-	})
-}
-
-// trustsWebIdentity takes any OIDC provider that the role names to be the cluster's.
-func trustsWebIdentity(role *Role, subject string) (trusts partial.Truth, wanted access.Statement) {
-	const action = "sts:AssumeRoleWithWebIdentity"
-	providers := []string{"OIDC_PROVIDER_ARN"}
-	for _, s := range role.Trust.Statements {
-		providers = append(providers, s.Principal["Federated"]...)
-	}
-	for _, provider := range providers {
-		issuer := "OIDC_ISSUER"
-		if _, rest, ok := strings.Cut(provider, "oidc-provider/"); ok {
-			issuer = rest
-		}
-		wanted = access.Statement{
-			Effect: "Allow", Principal: access.Principals{"Federated": {provider}}, Action: access.List{action},
-			Condition: map[string]map[string]access.List{"StringEquals": {issuer + ":sub": {subject}, issuer + ":aud": {"sts.amazonaws.com"}}},
-		}
-		issuer = strings.ToLower(issuer)
-		trusts = max(trusts, role.Trust.Permits(access.Request{
-			Type: "Federated", Principal: provider, Action: action,
-			Context: map[string][]string{issuer + ":sub": {subject}, issuer + ":aud": {"sts.amazonaws.com"}},
-		}))
-	}
-	return trusts, wanted
-}
-
 func (x *exam) readerPermissions(p *pipeline) []Result {
 	return x.eachReader(p, func(role *Role, h *Handler) Result {
 		actions := []string{receive, remove}
@@ -93,10 +40,14 @@ func (x *exam) readerPermissions(p *pipeline) []Result {
 			actions = append(actions, "sqs:GetQueueUrl")
 		}
 		var missing, open []string
+		var doubt Result
 		for _, action := range actions {
+			r := x.request(caller{role: role}, action, p.ARN)
 			for _, policy := range p.Policies {
-				if denied, i := policy.Denies(x.request(caller{role: role}, action, p.ARN)); denied == partial.Yes {
+				if denied, i := policy.Denies(r); denied == partial.Yes {
 					return policy.is(Failed, "%s denies %s to %s", policy.Name(i), action, role.Label).so(unread).fix(x.exempt(p.door(), policy, i, caller{role: role}))
+				} else if denied == partial.Maybe {
+					doubt = policy.is(Unknown, "%s may deny %s to %s: %s", policy.Name(i), action, role.Label, openPart(policy.Statements[i].Fit(r)))
 				}
 			}
 			switch x.may(role, action, p.ARN, p.Policies) {
@@ -117,8 +68,10 @@ func (x *exam) readerPermissions(p *pipeline) []Result {
 				so("Unless a policy elsewhere does, nothing is drained.").fix(x.grant(role, p.Origin, p.ARN, open))
 		case open != nil:
 			return role.is(Unknown, "it may or may not be allowed %s: %s", list(open), role.why())
+		case h.Product == NTH && x.may(role, describe, "*", nil) == partial.No:
+			return role.is(Failed, "it is not allowed %s, which %s calls for every notice", describe, NTH).so(unread).fix(x.grant(role, Origin{}, "*", []string{describe}))
 		}
-		return x.answersHooks(p, role, h)
+		return cmp.Or(doubt, x.answersHooks(p, role, h))
 	})
 }
 
@@ -186,15 +139,18 @@ func (x *exam) readerAlone(p *pipeline) []Result {
 		return nil
 	}
 	var running []string
-	var last *Handler
+	fix := "# give each a queue of its own"
 	for _, h := range p.handlers {
-		if h.Ready > 0 {
-			running, last = append(running, h.Label), h
+		if h.Ready == 0 {
+			continue
+		}
+		// Without Karpenter, the cluster would get no new nodes.
+		if running = append(running, h.Label); h.Product != Karpenter {
+			fix = "# give each a queue of its own, or stop one:\n# " + command("kubectl", "--namespace", h.Module, "scale", h.Ref, "--replicas=0")
 		}
 	}
 	if len(running) < 2 {
 		return []Result{pass()}
 	}
-	return []Result{p.is(Failed, "%s both read it", list(running)).so("Each notice goes to only one of them, which deletes it.").
-		fix("# give each a queue of its own, or stop one\n" + command("kubectl", "--namespace", last.Module, "scale", last.Ref, "--replicas=0"))}
+	return []Result{p.is(Failed, "%s both read it", list(running)).so("Each notice goes to only one of them, which deletes it.").fix(fix)}
 }

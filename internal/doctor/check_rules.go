@@ -51,7 +51,7 @@ func (x *exam) ruleEnabled(_ *pipeline, r *route) Result {
 		return r.rule.is(Unknown, "its state %s", later)
 	case r.rule.Enabled == partial.No:
 		return r.rule.is(Failed, "it is disabled").
-			fix(x.edit(r.rule.Origin, `state = "ENABLED" # and remove is_enabled, if it is set`, "State: ENABLED", x.aws("events", "enable-rule", "--name", r.rule.Name)))
+			fix(x.edit(r.rule.Origin, `state = "ENABLED" # and remove is_enabled, if it is set`, "State: ENABLED", x.events(r.rule, "enable-rule", "--name", r.rule.Name)))
 	}
 	return pass()
 }
@@ -82,7 +82,7 @@ func (x *exam) rulePattern(p *pipeline, r *route) Result {
 		return pass()
 	}
 	read := x.sieve.reading(r.rule.Pattern)
-	fix := x.setPattern(r.rule, patternFor(p, read.aims))
+	fix := x.mendPattern(p, r, read)
 	if read.err != nil {
 		return r.rule.is(Failed, "EventBridge does not take its pattern: %v", read.err).fix(fix)
 	}
@@ -95,6 +95,35 @@ func (x *exam) rulePattern(p *pipeline, r *route) Result {
 		}
 	}
 	return r.rule.is(Failed, "its pattern does not match in %s", list(fields)).fix(fix)
+}
+
+// mendPattern writes a new pattern only where the old one has nothing else in it that would be lost.
+func (x *exam) mendPattern(p *pipeline, r *route, read *reading) string {
+	whole, kept := patternFor(p, read.aims), false
+	for _, path := range read.Paths() {
+		switch values := read.Values(path); path {
+		case "source":
+			if slices.Contains(values, notice.OwnSource) {
+				whole.Source = appendNew(whole.Source, notice.OwnSource)
+			}
+		case "detail-type":
+			kept = kept || slices.ContainsFunc(values, func(v string) bool { return nearest(v) == "" })
+		default:
+			kept = kept || !slices.Contains(r.missed, path)
+		}
+	}
+	if !kept {
+		return x.setPattern(r.rule, whole)
+	}
+	var steps []string
+	for _, path := range r.missed {
+		if sent := x.sieve.events[r.Kind][path]; len(sent) > 0 && partial.Known(sent[0]) && sent[0] != pattern.Free {
+			steps = append(steps, fmt.Sprintf("# in the pattern of %s, add %q to %s", r.rule.Label, sent[0], path))
+		} else {
+			steps = append(steps, fmt.Sprintf("# in the pattern of %s, remove or correct %s", r.rule.Label, path))
+		}
+	}
+	return strings.Join(steps, "\n")
 }
 
 // patternFor has a branch for probes only where vacate is known to be the reader.

@@ -11,6 +11,8 @@ import (
 type Cluster struct {
 	Handlers []*Handler
 	Budgets  []Budget
+	// Issuer is that of its service accounts' tokens, without https://.
+	Issuer, IssuerUnseen string
 
 	HandlersUnseen, PodsUnseen, BudgetsUnseen, InstancesUnseen string
 }

@@ -132,7 +132,7 @@ func (x *exam) heardByQueue() map[audience]partial.Truth {
 				heard[a] = partial.Maybe
 			}
 			for _, p := range x.pipelines {
-				heard[a] = max(heard[a], min(p.carries(kind), partial.Of(!p.unread && (a.karpenter || p.product != Karpenter))))
+				heard[a] = max(heard[a], min(p.carries[kind], partial.Of(!p.unread && (a.karpenter || p.product != Karpenter))))
 			}
 		}
 	}

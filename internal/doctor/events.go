@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -35,13 +36,11 @@ func typical(l notice.Listing, region, account string) pattern.Event {
 		}
 	}
 	switch l.Kind {
-	case notice.Spot:
-		e["detail.instance-action"] = []string{"terminate", "stop", "hibernate"}
 	case notice.StateChange:
 		e["detail.state"] = []string{"stopping", "stopped", "shutting-down", "terminated"}
 	case notice.Maintenance:
 		e["detail.statusCode"], e["detail.eventScopeCode"] = []string{"upcoming", "open"}, []string{"ACCOUNT_SPECIFIC"}
-		free("detail.eventTypeCode", "detail.eventRegion", "detail.affectedAccount", "detail.backupEvent")
+		free("detail.eventRegion", "detail.affectedAccount", "detail.backupEvent")
 	case notice.TerminateHook, notice.LaunchHook:
 		free("resources", groupPath, hookPath, "detail.NotificationMetadata", "detail.Origin", "detail.Destination")
 	}
@@ -103,13 +102,24 @@ func (s Sieve) reading(text string) *reading {
 		case r.err != nil:
 			a.named = strings.Contains(text, l.DetailTypes[0])
 		default:
-			a.matches, a.missed = r.Match(s.events[l.Kind])
+			a.matches, a.missed = r.Match(s.event(l.Kind, r.Pattern))
 		}
 		if a.named || a.matches != partial.No {
 			r.aims = append(r.aims, a)
 		}
 	}
 	return r
+}
+
+// event takes a pattern's word for it that EC2 has the Health codes which it names, since AWS keeps adding them.
+func (s Sieve) event(kind notice.Kind, p pattern.Pattern) pattern.Event {
+	const path = "detail.eventTypeCode"
+	e := s.events[kind]
+	if codes := p.Values(path); kind == notice.Maintenance && codes != nil {
+		e = maps.Clone(e)
+		e[path] = slices.Concat(e[path], slices.DeleteFunc(codes, func(code string) bool { return !strings.HasPrefix(code, "AWS_EC2_") }))
+	}
+	return e
 }
 
 // nearest returns the kind whose detail-type a text is, but for a slip or a * that was taken for a wildcard.

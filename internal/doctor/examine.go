@@ -26,13 +26,15 @@ type exam struct {
 
 	pipelines []*pipeline
 	hooks     hookRoutes
-	report    Report
+	// allows holds the fixes that many routes share.
+	allows map[[4]string]string
+	report Report
 }
 
 func newExam(m Model) *exam {
 	m.Queues = slices.Clone(m.Queues)
 	x := &exam{
-		Model: m, sieve: NewSieve(m.Region, m.Account), keys: map[string]*Key{}, forwarded: map[string]bool{},
+		Model: m, sieve: NewSieve(m.Region, m.Account), keys: map[string]*Key{}, forwarded: map[string]bool{}, allows: map[[4]string]string{},
 		queues: newIndex(m.Queues, func(q *Queue) string { return q.ARN }),
 		topics: newIndex(m.Topics, func(t *Topic) string { return t.ARN }),
 		roles:  newIndex(m.Roles, func(r *Role) string { return r.ARN }),
@@ -88,6 +90,7 @@ func Examine(m Model) (Report, error) {
 }
 
 func (x *exam) judgeRoutes(p *pipeline) {
+	p.carries = map[notice.Kind]partial.Truth{}
 	for _, r := range p.routes {
 		r.faults, r.works = map[string]Result{}, partial.Yes
 		for _, c := range Checks() {
@@ -95,6 +98,9 @@ func (x *exam) judgeRoutes(p *pipeline) {
 				r.faults[c.ID] = c.link(x, p, r)
 				r.works = min(r.works, r.faults[c.ID].truth())
 			}
+		}
+		if r.rule != nil {
+			p.carries[r.Kind] = max(p.carries[r.Kind], r.works)
 		}
 	}
 }
@@ -131,7 +137,7 @@ func (x *exam) spared(p *pipeline, r *route) bool {
 		// Another rule may be for other groups.
 		return false
 	}
-	return p.carries(r.Kind) == partial.Yes
+	return p.carries[r.Kind] == partial.Yes
 }
 
 // add keeps a check's findings or, if all is well, one line that says so.

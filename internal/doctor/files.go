@@ -36,9 +36,15 @@ func DefaultKeyPolicy() access.Document {
 	}}}
 }
 
-// ForeignPolicy stands for a managed policy that a file attaches and does not define. Most of AWS's own say by their
-// names that they have nothing to do with queues, keys or hooks, and those must not hide a missing permission.
-func ForeignPolicy(arn string) access.Document {
+// ManagedPolicies are those that a file defines, by name.
+type ManagedPolicies map[string]access.Document
+
+// Find also answers for a policy that the file does not define. Most of AWS's own say by their names that they have
+// nothing to do with queues, keys or hooks, and those must not hide a missing permission.
+func (defined ManagedPolicies) Find(arn string) access.Document {
+	if d, ok := defined[Tail(arn)]; ok {
+		return d
+	}
 	actions := map[string]access.List{
 		"AdministratorAccess": {"*"}, "AmazonSQSFullAccess": {"sqs:*"}, "AmazonSNSFullAccess": {"sns:*"}, "AutoScalingFullAccess": {"autoscaling:*"},
 		"AutoScalingNotificationAccessRole": {send, "sqs:GetQueueUrl", publish},

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/vacate/vacate/internal/doctor/partial"
 	"github.com/vacate/vacate/internal/notice"
 )
 
@@ -45,6 +46,8 @@ func (x *exam) arn(o Origin, arn string) string {
 	switch {
 	case x.Language == CLI:
 		return arn
+	case arn == "*":
+		return `"*"`
 	case o.Ref == "":
 		return `"ITS_ARN"`
 	case x.Language == HCL:
@@ -99,7 +102,29 @@ func (x *exam) managedEncryption(p *pipeline) string {
 
 func (x *exam) setPattern(rule *Rule, p notice.Pattern) string {
 	return x.edit(rule.Origin, "event_pattern = jsonencode("+compact(p)+")", "EventPattern: "+compact(p),
-		x.aws("events", "put-rule", "--name", rule.Name, "--event-pattern", compact(p)))
+		x.putRule(rule, compact(p)))
+}
+
+func (x *exam) events(rule *Rule, args ...string) string {
+	if bus := cmp.Or(rule.Bus, "default"); bus != "default" {
+		args = append(args, "--event-bus-name", bus)
+	}
+	return x.aws(append([]string{"events"}, args...)...)
+}
+
+// putRule repeats all that it is not to change, since EventBridge clears whatever is left out.
+func (x *exam) putRule(rule *Rule, pattern string) string {
+	args := []string{"put-rule", "--name", rule.Name, "--event-pattern", pattern}
+	if rule.Description != "" {
+		args = append(args, "--description="+rule.Description)
+	}
+	if rule.Role != "" {
+		args = append(args, "--role-arn", rule.Role)
+	}
+	if rule.Enabled == partial.No {
+		args = append(args, "--state", "DISABLED")
+	}
+	return x.events(rule, args...)
 }
 
 func (x *exam) putTarget(rule *Rule, t Target) string {
@@ -107,12 +132,13 @@ func (x *exam) putTarget(rule *Rule, t Target) string {
 		MessageGroupID string `json:"MessageGroupId,omitempty"`
 		Arn            string `json:",omitempty"`
 	}
-	return x.aws("events", "put-targets", "--rule", rule.Name, "--targets", compact([]struct {
+	return x.events(rule, "put-targets", "--rule", rule.Name, "--targets", compact([]struct {
 		ID                              string `json:"Id"`
 		Arn                             string
 		RoleArn                         string     `json:",omitempty"`
 		SqsParameters, DeadLetterConfig parameters `json:",omitzero"`
-	}{{t.ID, t.ARN, t.Role, parameters{MessageGroupID: t.MessageGroup}, parameters{Arn: t.DeadLetter}}}))
+		RetryPolicy                     Retry      `json:",omitzero"`
+	}{{t.ID, t.ARN, t.Role, parameters{MessageGroupID: t.MessageGroup}, parameters{Arn: t.DeadLetter}, t.Retry}}))
 }
 
 func (x *exam) newTarget(p *pipeline, rule *Rule) string {
@@ -129,13 +155,13 @@ func (x *exam) newRules(p *pipeline, kinds []notice.Kind) string {
 	var parts []string
 	for _, kind := range kinds {
 		pattern, id := compact(patternFor(p, []aim{{Listing: kind.Listing()}})), strings.ReplaceAll(string(kind), "-", "_")+"_notice"
-		rule := &Rule{Name: fmt.Sprintf("%.48s-%s", Tail(p.ARN), kind), Origin: Origin{Ref: "aws_cloudwatch_event_rule." + id, Module: p.Module}}
+		rule := &Rule{Name: fmt.Sprintf("%.48s-%s", Tail(p.ARN), kind), Enabled: partial.Yes, Origin: Origin{Ref: "aws_cloudwatch_event_rule." + id, Module: p.Module}}
 		parts = append(parts, x.pick(
 			p.beside()+fmt.Sprintf("resource \"aws_cloudwatch_event_rule\" %q {\n  event_pattern = jsonencode(%s)\n}\n%s", id, pattern,
 				strings.TrimPrefix(x.newTarget(p, rule), p.beside())),
 			fmt.Sprintf("%s:\n  Type: AWS::Events::Rule\n  Properties:\n    EventPattern: %s\n    Targets: [{Id: queue, Arn: %s}]",
 				strings.ToUpper(id[:1])+strings.ReplaceAll(string(kind[1:]), "-", "")+"NoticeRule", pattern, x.arn(p.Origin, p.ARN)),
-			x.aws("events", "put-rule", "--name", rule.Name, "--event-pattern", pattern)+"\n"+x.newTarget(p, rule)))
+			x.putRule(rule, pattern)+"\n"+x.newTarget(p, rule)))
 	}
 	return strings.Join(parts, "\n")
 }

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strings"
@@ -76,13 +77,16 @@ func (x *exam) amend(policy Policy, block, flow, cli string) string {
 	return x.edit(policy.Origin, flow, flow, cli)
 }
 
+// whole goes before a command that sets a policy to today's with one change, and so would undo another such change.
+const whole = "# this sets the whole policy: run the doctor again before the next fix to it\n"
+
 // replace is the command that sets a door's whole policy, which is the only way to change a part of it.
 func (x *exam) replace(d door, statements []access.Statement) string {
 	text := access.Document{Statements: statements}.JSON()
 	if d.action == publish {
-		return x.aws("sns", "set-topic-attributes", "--topic-arn", d.arn, "--attribute-name", "Policy", "--attribute-value", text)
+		return whole + x.aws("sns", "set-topic-attributes", "--topic-arn", d.arn, "--attribute-name", "Policy", "--attribute-value", text)
 	}
-	return x.aws("sqs", "set-queue-attributes", "--queue-url", d.url, "--attributes", compact(map[string]string{"Policy": text}))
+	return whole + x.aws("sqs", "set-queue-attributes", "--queue-url", d.url, "--attributes", compact(map[string]string{"Policy": text}))
 }
 
 // own is how a door's policy names the door. A block cannot refer to itself, and in its own policy * means just that.
@@ -95,9 +99,19 @@ func (x *exam) own(d door, policy Policy) string {
 
 // allow admits all of the pipeline's senders of the caller's service at once, so that one fix serves every route.
 func (x *exam) allow(d door, policy Policy, c caller, p *pipeline) string {
+	key := [4]string{p.ARN, d.arn, policy.Label, c.service}
+	if x.allows[key] == "" {
+		x.allows[key] = x.writeAllow(d, policy, c, p)
+	}
+	return x.allows[key]
+}
+
+// maxSources is more than a queue's policy has room for.
+const maxSources = 50
+
+func (x *exam) writeAllow(d door, policy Policy, c caller, p *pipeline) string {
 	in := cmp.Or(policy.Origin, d.Origin)
 	add := x.permitFor(c, []string{d.action}, x.own(d, policy), in)
-	reachable := true
 	for _, r := range p.routes {
 		var source Origin
 		switch {
@@ -108,10 +122,10 @@ func (x *exam) allow(d door, policy Policy, c caller, p *pipeline) string {
 		default:
 			continue
 		}
-		reachable = reachable && (x.Language == CLI || source.seenFrom(in).Ref != "")
-	}
-	if !reachable {
-		add.sources = nil
+		if len(add.sources) > maxSources || (x.Language != CLI && source.seenFrom(in).Ref == "") {
+			add.sources = nil
+			break
+		}
 	}
 	cli := x.replace(d, append(slices.Clone(policy.Statements), add.statement()))
 	switch {
@@ -168,17 +182,17 @@ func (x *exam) allowKey(k *Key, c caller, actions []string) string {
 		if partial.Known(x.Account) {
 			account = compact(x.Account)
 		}
-		whole := `{"Version": "2012-10-17", "Statement": [` + permit{"AWS", account, []string{"kms:*"}, `"*"`, nil}.flow() + ", " + add.flow() + "]}"
-		return x.edit(k.Origin, "policy = jsonencode("+whole+")", "KeyPolicy: "+whole, "")
+		both := `{"Version": "2012-10-17", "Statement": [` + permit{"AWS", account, []string{"kms:*"}, `"*"`, nil}.flow() + ", " + add.flow() + "]}"
+		return x.edit(k.Origin, "policy = jsonencode("+both+")", "KeyPolicy: "+both, "")
 	}
 	return x.amend(policy, add.block(), "# add to the Statement of the key's policy:\n"+x.pick(add.flow()+",", "- "+add.flow(), ""),
-		x.aws("kms", "put-key-policy", "--key-id", k.ARN, "--policy-name", "default", "--policy",
+		whole+x.aws("kms", "put-key-policy", "--key-id", k.ARN, "--policy-name", "default", "--policy",
 			access.Document{Statements: append(slices.Clone(policy.Statements), add.statement())}.JSON()))
 }
 
-// grant gives a role a policy of its own, whose name comes from the first action so that two fixes do not collide.
+// grant gives a role a policy of its own, whose name comes from the action and the resource, so that two fixes do not collide.
 func (x *exam) grant(role *Role, on Origin, arn string, actions []string) string {
-	add, name := permit{actions: actions, resource: x.arn(on.seenFrom(role.Origin), arn)}, "Notices"+Tail(actions[0])
+	add, name := permit{actions: actions, resource: x.arn(on.seenFrom(role.Origin), arn)}, fmt.Sprintf("Notices%s%08X", Tail(actions[0]), crc32.ChecksumIEEE([]byte(on.Label)))
 	return x.pick(
 		role.beside()+fmt.Sprintf("resource \"aws_iam_role_policy\" %q {\n  role   = %s\n  policy = jsonencode(%s)\n}", name, x.ref(role.Origin, "name"), add.document()),
 		fmt.Sprintf("%s:\n  Type: AWS::IAM::RolePolicy\n  Properties:\n    RoleName: %s\n    PolicyName: %[1]s\n    PolicyDocument: %[3]s", name, x.ref(role.Origin, "name"), add.document()),

@@ -27,17 +27,13 @@ type leg struct {
 type hookRoutes struct {
 	*exam
 	own map[*Hook][]leg
-	// byGroup holds the rules that list a group by name, and general the others.
-	byGroup map[string][]leg
-	general []leg
+	// listed are the rules that list their groups, which byGroup holds by name. general are the others.
+	byGroup         map[string][]leg
+	listed, general []leg
 }
 
 func (x *exam) indexHooks() hookRoutes {
 	h := hookRoutes{exam: x, own: map[*Hook][]leg{}, byGroup: map[string][]leg{}}
-	known := map[string]bool{}
-	for _, g := range x.Groups {
-		known[g.Name] = true
-	}
 	for _, p := range x.pipelines {
 		for _, r := range p.routes {
 			switch {
@@ -46,11 +42,12 @@ func (x *exam) indexHooks() hookRoutes {
 			case r.hook != nil:
 				h.own[r.hook] = append(h.own[r.hook], leg{p, r})
 			default:
-				names := x.sieve.reading(r.rule.Pattern).Values(groupPath)
-				if names == nil || slices.ContainsFunc(names, func(name string) bool { return !known[name] }) || strings.Contains(r.rule.Pattern, "prefix") {
+				names, exact := x.sieve.reading(r.rule.Pattern).Exactly(groupPath)
+				if !exact || !partial.Known(strings.Join(names, "")) {
 					h.general = append(h.general, leg{p, r})
 					continue
 				}
+				h.listed = append(h.listed, leg{p, r})
 				for _, name := range names {
 					h.byGroup[name] = append(h.byGroup[name], leg{p, r})
 				}
@@ -65,7 +62,11 @@ func (h hookRoutes) reaching(g *Group, hook *Hook) delivery {
 	d := delivery{hook: hook}
 	event := maps.Clone(h.sieve.events[notice.TerminateHook])
 	event[groupPath], event[hookPath] = []string{g.Name}, []string{hook.Name}
-	for _, legs := range [][]leg{h.own[hook], h.byGroup[g.Name], h.general} {
+	named := h.byGroup[g.Name]
+	if !partial.Known(g.Name) {
+		named = h.listed
+	}
+	for _, legs := range [][]leg{h.own[hook], named, h.general} {
 		for _, l := range legs {
 			meant := partial.Yes
 			if l.rule != nil && l.matches == partial.Yes {

@@ -106,9 +106,11 @@ type Policy struct {
 type Rule struct {
 	Origin
 	Name, ARN, Bus, Pattern string
-	Enabled                 partial.Truth
-	Targets                 []Target
-	TargetsUnseen           string
+	// Description and Role are only kept, so that a fix does not clear them.
+	Description, Role string
+	Enabled           partial.Truth
+	Targets           []Target
+	TargetsUnseen     string
 	// History is nil for a rule in a file.
 	History *History
 }
@@ -128,6 +130,12 @@ type Target struct {
 	ID, ARN, Role              string
 	Input, InputPath, Template string
 	MessageGroup, DeadLetter   string
+	Retry                      Retry
+}
+
+// Retry is a target's retry policy, which is only kept.
+type Retry struct {
+	MaximumEventAgeInSeconds, MaximumRetryAttempts *int32 `json:",omitempty"`
 }
 
 // Topic is an SNS topic.
@@ -142,7 +150,7 @@ type Topic struct {
 type Subscription struct {
 	Origin
 	ARN, Endpoint, Filter string
-	FiltersBody           bool
+	FiltersBody, Raw      bool
 	Unseen                string
 }
 

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 
@@ -105,7 +104,6 @@ func (x *exam) probeBranch(r *route) string {
 	if json.Unmarshal([]byte(r.rule.Pattern), &fields) != nil || json.Unmarshal(fields["source"], &sources) != nil {
 		return "# let the pattern also match the source " + notice.OwnSource
 	}
-	fields = maps.Clone(fields)
 	fields["source"] = json.RawMessage(compact(append(sources, json.RawMessage(compact(notice.OwnSource)))))
-	return x.aws("events", "put-rule", "--name", r.rule.Name, "--event-pattern", compact(fields))
+	return x.putRule(r.rule, compact(fields))
 }

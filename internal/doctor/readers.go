@@ -36,15 +36,17 @@ func (x *exam) findReaders() {
 			continue
 		}
 		p.readers = byQueue[Tail(p.ARN)]
+		candidates := p.readers
 		if len(x.pipelines) == 1 {
-			for _, role := range x.Roles {
-				if product := products[role]; product != "" && (product != Karpenter || !p.has(notice.TerminateHook)) {
-					p.readers = append(p.readers, role)
-				}
-			}
+			candidates = x.Roles
 		}
-		if len(p.readers) > 0 && products[p.readers[0]] != "" {
-			p.product = products[p.readers[0]]
+		// A role that is known to be a handler's speaks for the reader, whoever else may read too.
+		if handlers := slices.DeleteFunc(slices.Clone(candidates), func(role *Role) bool {
+			return products[role] == "" || (products[role] == Karpenter && p.has(notice.TerminateHook))
+		}); len(handlers) > 0 {
+			p.readers = handlers
+			// Of two handlers in one file, the reader is the one that names the queue.
+			p.product = products[handlers[max(0, slices.IndexFunc(handlers, func(role *Role) bool { return slices.Contains(queuesRead(role), Tail(p.ARN)) }))]]
 		}
 	}
 }

@@ -18,6 +18,8 @@ type pipeline struct {
 	product Product
 	// readers are the roles that may be its reader's.
 	readers []*Role
+	// carries says whether some rule gets a kind to the queue.
+	carries map[notice.Kind]partial.Truth
 	// unread says that a check has found that nothing acts on what the queue holds.
 	unread bool
 }
@@ -186,11 +188,6 @@ func (p *pipeline) has(kind notice.Kind) bool {
 // expects reports whether a pipeline without the kind lacks something. Karpenter does nothing about a rebalance.
 func (p *pipeline) expects(kind notice.Kind) bool {
 	return kind == notice.Spot || kind == notice.Maintenance || kind == notice.StateChange || (kind == notice.Rebalance && p.product != Karpenter)
-}
-
-// carries says whether some rule gets the kind to the queue.
-func (p *pipeline) carries(kind notice.Kind) partial.Truth {
-	return partial.Any(p.routes, func(r *route) partial.Truth { return min(r.works, partial.Of(r.Kind == kind && r.rule != nil)) })
 }
 
 func (p *pipeline) fifo() bool { return strings.HasSuffix(p.ARN, ".fifo") }

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	events "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -154,14 +155,14 @@ func (x *exercise) until(ctx context.Context, tick, limit time.Duration, done fu
 // end takes the order back, even after an interrupt, and waits for the controller to undo what it did.
 func (x *exercise) end(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	if err := retry.OnError(wait.Backoff{Duration: tick, Factor: 1.5, Steps: 8}, func(err error) bool { return !apierrors.IsNotFound(err) }, func() error {
 		n, err := x.node(ctx, x.Name)
 		if err != nil || !n.Expects(x.order.Token) {
 			return err
 		}
 		return x.annotate(ctx, n, nil)
 	}); err != nil {
-		return fmt.Errorf("%w; the drill ends by itself at %s", err, x.order.Expires.Format(time.RFC3339))
+		return fmt.Errorf("%w; kubectl uncordon ends the drill, and it ends by itself at %s", err, x.order.Expires.Format(time.RFC3339))
 	}
 	clean, err := x.until(ctx, tick, restoreWait, func(n policy.Node) bool {
 		return !slices.ContainsFunc(n.Record.Entries, func(e record.Entry) bool { return e.Drill.Token == x.order.Token })

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
 )
 
 // slotLife is how long a blocked drain keeps its slot. Blocked pods often mean that the cluster is full, which is a
@@ -104,6 +105,13 @@ func (p *pass) slot() (holds bool, order time.Time) {
 // Only Nodes at the Draining stage need a worker, so a blocked one holds up no other.
 func Working(nodes []*Node, before map[string]bool, set Settings) map[string]bool {
 	line := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return n.Gone || n.Stage() != Draining })
+	// A drill gives up its worker to any real drain.
+	pretending := func(n *Node) int {
+		if slices.ContainsFunc(n.Record.Entries, func(e record.Entry) bool { return e.Live() && !e.Started.IsZero() && e.Kind != notice.Drill }) {
+			return 0
+		}
+		return 1
+	}
 	rank := func(n *Node) (at time.Time) {
 		for _, e := range n.Record.Entries {
 			if e.Live() && !before[n.UID] {
@@ -113,7 +121,9 @@ func Working(nodes []*Node, before map[string]bool, set Settings) map[string]boo
 		return at
 	}
 	if set.Workers > 0 {
-		slices.SortFunc(line, func(a, b *Node) int { return cmp.Or(rank(a).Compare(rank(b)), cmp.Compare(a.UID, b.UID)) })
+		slices.SortFunc(line, func(a, b *Node) int {
+			return cmp.Or(pretending(a)-pretending(b), rank(a).Compare(rank(b)), cmp.Compare(a.UID, b.UID))
+		})
 		line = line[:min(len(line), set.Workers)]
 	}
 	working := map[string]bool{}

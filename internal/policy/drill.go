@@ -63,6 +63,11 @@ func (p *pass) dropDrills() {
 	})
 }
 
+// pretended reports whether nothing but a drill asks for the drain.
+func (d drain) pretended() bool {
+	return !slices.ContainsFunc(d.entries, func(e *record.Entry) bool { return e.Kind != notice.Drill })
+}
+
 // imitated is the deadline that a drill would have if it were real. No pod is deleted or cut short for it.
 func imitated(e *record.Entry) deadline { return deadline{e.Deadline, e.Deadline.Sub(e.Sent)} }
 

@@ -56,8 +56,8 @@ func TestAReportingDrillOnlyForesees(t *testing.T) {
 }
 
 func TestADrillNeitherDeletesNorCutsShort(t *testing.T) {
-	s := newScene(t, pod("db", 30*sec), pod("slow", 10*minute))
-	s.blocked["db"] = true
+	s := newScene(t, pod("db", 30*sec), pod("slow", 10*minute), pod("vacate", 30*sec, func(p *policy.Pod) { p.Rank = policy.Own }))
+	s.blocked["db"], s.settings.Grace = true, 30*sec
 	s.order(record.Evict)
 	s.wantVerdict(drill("ours"), notice.Recorded)
 	s.until(84 * sec)
@@ -99,4 +99,26 @@ func TestUncordoningEndsADrillForGood(t *testing.T) {
 	s.wantVerdict(drill("ours"), notice.Duplicate)
 	s.until(10 * minute)
 	s.expect("0s cordon", "10s drill ended: uncordoned")
+}
+
+func TestADrillLeavesVacateItself(t *testing.T) {
+	s := newScene(t, pod("web", 30*sec), pod("vacate", 30*sec, func(p *policy.Pod) { p.Rank = policy.Own }))
+	s.order(record.Evict)
+	s.admit(drill("ours"))
+	s.until(10 * sec)
+	s.admit(spot(10 * sec))
+	s.until(20 * sec)
+	s.expect("0s cordon", "0s evict web, grace 30s", "1s drained", "10s evict vacate, grace 30s", "11s drained")
+}
+
+func TestADrillGivesUpItsWorker(t *testing.T) {
+	pretended, interrupted := newScene(t), newScene(t)
+	pretended.order(record.Evict)
+	pretended.admit(drill("ours"))
+	interrupted.Node.UID = "spot"
+	interrupted.admit(spot(0))
+	working := policy.Working([]*policy.Node{&pretended.Node, &interrupted.Node}, map[string]bool{"uid": true}, policy.Settings{Workers: 1})
+	if !gocmp.Equal(working, map[string]bool{"spot": true}) {
+		t.Errorf("got %v", working)
+	}
 }

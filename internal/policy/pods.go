@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -31,6 +30,10 @@ func (p *pass) movePods() {
 		return
 	}
 	pods := leavers(p.Pods, d.started)
+	if d.pretended() {
+		// Only vacate lifts a drill's cordon, and its replacement might have nowhere else to go.
+		pods = slices.DeleteFunc(pods, func(pod Pod) bool { return pod.Rank == Own })
+	}
 	blocked := p.vetoes()
 	if len(blocked) == 0 || len(pods) == 0 {
 		blocked = nil
@@ -67,8 +70,11 @@ func leavers(pods []Pod, started time.Time) []Pod {
 }
 
 func (p *pass) move(pod Pod, all []Pod, d drain) {
-	pod.Grace = cmp.Or(p.Grace, pod.Grace)
-	step := Step{Action: Evict, Pod: pod, Urgency: d.urgency, Imposed: p.Grace > 0}
+	step := Step{Action: Evict, Urgency: d.urgency, Imposed: p.Grace > 0 && !d.pretended()}
+	if step.Imposed {
+		pod.Grace = p.Grace
+	}
+	step.Pod = pod
 	if !d.next.at.IsZero() {
 		step.StopBy = d.next.at.Add(-stopMargin)
 	}

@@ -72,6 +72,7 @@ func agentsAndMetadata(e *env) {
 		e.pod(n, world.Pod{Name: n.name, Owners: []metav1.OwnerReference{*metav1.NewControllerRef(d, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))}})
 		return n
 	}
+	e.command("", "doctor").exits(1, "none of its pods is ready")
 	add(awssim.Instance{HopLimit: 2, TokensRequired: true})
 	add(awssim.Instance{HopLimit: 1})
 	e.command("", "doctor", "--strict").exits(0, "ok       agent-metadata", "nodes outside any group  warned")
@@ -122,9 +123,11 @@ func karpenterOnMoto(e *env) {
 	e.ok(err)
 
 	roles := iam.NewFromConfig(a.config)
-	role, err := roles.CreateRole(ctx, &iam.CreateRoleInput{RoleName: &e.ns, Path: new("/team/"), AssumeRolePolicyDocument: allow(
-		`"Principal":{"Federated":"`+place.ARN("iam", "oidc-provider/oidc.example/id/A")+`"},`, "sts:AssumeRoleWithWebIdentity",
-		`,"Condition":{"StringEquals":{"oidc.example/id/A:sub":"system:serviceaccount:karpenter:handler"}}`)})
+	trust := func(issuer string) *string {
+		return allow(`"Principal":{"Federated":"`+place.ARN("iam", "oidc-provider/"+issuer)+`"},`, "sts:AssumeRoleWithWebIdentity",
+			`,"Condition":{"StringEquals":{"`+issuer+`:sub":"system:serviceaccount:`+e.ns+`:handler"}}`)
+	}
+	role, err := roles.CreateRole(ctx, &iam.CreateRoleInput{RoleName: &e.ns, Path: new("/team/"), AssumeRolePolicyDocument: trust("oidc.example/id/FORMER")})
 	e.ok(err)
 	policy, err := roles.CreatePolicy(ctx, &iam.CreatePolicyInput{PolicyName: &e.ns, PolicyDocument: allow("", "sqs:*Message", `,"Resource":"`+queue+`"`)})
 	e.ok(err)
@@ -136,9 +139,15 @@ func karpenterOnMoto(e *env) {
 	e.ok(err)
 	e.workload("example/karpenter/controller:1", "INTERRUPTION_QUEUE="+e.ns, "CLUSTER_NAME="+e.ns)
 
-	run := e.command("", "doctor", "--probe")
-	// moto does not speak CloudWatch's protocol.
-	run.Env = append(run.Env, "AWS_ENDPOINT_URL="+url, "AWS_MAX_ATTEMPTS=1")
-	run.exits(1, "ok       rule-pattern", "ok       queue-key", "ok       reader-key", "names no resource", "does not trust service account "+e.ns+"/handler",
+	run := func() *command {
+		c := e.command("", "doctor", "--probe")
+		// moto does not speak CloudWatch's protocol.
+		c.Env = append(c.Env, "AWS_ENDPOINT_URL="+url, "AWS_MAX_ATTEMPTS=1")
+		return c
+	}
+	run().exits(1, "ok       rule-pattern", "ok       queue-key", "ok       reader-key", "names no resource", "does not trust this cluster's service account "+e.ns+"/handler",
 		"it is not allowed sqs:GetQueueUrl on", "bare: it has no terminate hook", "only vacate tells of a probe", "unknown  failed-invocations", "(3 failed")
+	_, err = roles.UpdateAssumeRolePolicy(ctx, &iam.UpdateAssumeRolePolicyInput{RoleName: &e.ns, PolicyDocument: trust(strings.TrimPrefix(e.Config().Host, "https://"))})
+	e.ok(err)
+	run().exits(1, "ok       reader-identity", "(2 failed")
 }

@@ -11,6 +11,8 @@ type Request struct {
 	// Type is the kind of the principal, as in Principals.
 	Type, Principal  string
 	Action, Resource string
+	// Accounts are the ways to name a role's account. A Deny to it hits the role, and an Allow only leaves the matter to IAM.
+	Accounts []string
 	// Context holds condition keys in lower case. A key with no values is known to be absent. Of any other, nothing is known.
 	Context map[string][]string
 }
@@ -38,6 +40,9 @@ func (s Statement) Fit(r Request) Fit {
 		f.Principal = s.NotPrincipal.name(r).Not()
 	} else if s.Principal != nil {
 		f.Principal = s.Principal.name(r)
+		for i := 0; s.Effect == "Deny" && i < len(r.Accounts); i++ {
+			f.Principal = max(f.Principal, s.Principal.name(Request{Type: r.Type, Principal: r.Accounts[i]}))
+		}
 	}
 	// A trust policy names no resource, and a request to it has none.
 	f.Resource = max(partial.Of(r.Resource == ""), covers(s.Resource, s.NotResource, func(a string) partial.Truth { return partial.Like(a, r.Resource, "*?") }))

@@ -26,6 +26,9 @@ type Statement struct {
 	Condition               map[string]map[string]List `json:",omitempty"`
 }
 
+// MaxStatements is several times what the largest policy has room for.
+const MaxStatements = 500
+
 // Parse never fails: what it cannot read is Unseen. An empty text is no policy.
 func Parse(text string) Document {
 	var outer struct{ Statement json.RawMessage }
@@ -38,6 +41,9 @@ func Parse(text string) Document {
 	var d Document
 	for _, item := range items(outer.Statement) {
 		var s Statement
+		if len(d.Statements) == MaxStatements {
+			return Document{Unseen: "it has more statements than AWS takes"}
+		}
 		if json.Unmarshal(item, &s) != nil {
 			d.Unseen = unreadable(string(item))
 		} else {

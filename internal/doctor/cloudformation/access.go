@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/vacate/vacate/internal/doctor"
-	"github.com/vacate/vacate/internal/doctor/access"
 	"github.com/vacate/vacate/internal/doctor/partial"
 )
 
@@ -26,7 +25,7 @@ func (r *reader) readKeys() {
 
 func (r *reader) readRoles() {
 	managed := r.all(policyType)
-	roles, policies, attached := map[string]*doctor.Role{}, map[string]access.Document{}, map[string]bool{}
+	roles, policies, attached := map[string]*doctor.Role{}, doctor.ManagedPolicies{}, map[string]bool{}
 	for _, res := range managed {
 		policies[r.name(res.Ref)] = res.policy("PolicyDocument").Document
 	}
@@ -36,14 +35,10 @@ func (r *reader) readRoles() {
 			role.Policies = append(role.Policies, inline.policy("PolicyDocument").Document)
 		}
 		for _, arn := range res.each("ManagedPolicyArns") {
-			d, ok := policies[doctor.Tail(arn.text())]
-			if !ok {
-				d = doctor.ForeignPolicy(arn.text())
-			}
-			attached[doctor.Tail(arn.text())], role.Policies = true, append(role.Policies, d)
+			attached[doctor.Tail(arn.text())], role.Policies = true, append(role.Policies, policies.Find(arn.text()))
 		}
-		if boundary, ok := policies[doctor.Tail(res.text("PermissionsBoundary"))]; ok {
-			role.Boundary = &boundary
+		if arn := res.text("PermissionsBoundary"); arn != "" {
+			role.Boundary = new(policies.Find(arn))
 		}
 		roles[role.Name], r.Roles = role, append(r.Roles, role)
 	}

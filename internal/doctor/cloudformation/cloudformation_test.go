@@ -56,7 +56,7 @@ func edit(t *testing.T, text, old, replacement string) string {
 }
 
 func TestOneChangeGivesOneFinding(t *testing.T) {
-	const lost = " coverage=warning"
+	const lost, deny = " coverage=warning", "          - {Effect: Deny, Action: sqs:ReceiveMessage, Resource: '*', "
 	healthy := read(t, "testdata/healthy.yaml")
 	for _, c := range []struct{ old, replacement, parameters, want string }{
 		{},
@@ -82,6 +82,11 @@ func TestOneChangeGivesOneFinding(t *testing.T) {
 		{old: "Action: kms:Decrypt,", replacement: "Action: kms:Encrypt,", want: "reader-key=failed" + lost},
 		{old: ", sqs:DeleteMessage", want: "reader-permissions=failed"},
 		{old: "autoscaling:CompleteLifecycleAction", replacement: "ec2:DescribeInstances", want: "reader-permissions=warning"},
+		{old: "      ManagedPolicyArns: [!Ref", replacement: "      PermissionsBoundary: theirs\n      ManagedPolicyArns: [!Ref", want: "reader-permissions=unknown reader-key=unknown"},
+		{old: "          - <<:", replacement: deny + "Principal: {AWS: !Ref 'AWS::AccountId'}}\n          - <<:", want: "reader-permissions=failed" + lost},
+		{old: "          - <<:", replacement: deny + "Principal: '*', Condition: {StringNotEquals: {'aws:SourceVpce': v}}}\n          - <<:", want: "reader-permissions=unknown"},
+		{old: "  Read:\n", replacement: "  Own: {Type: 'AWS::IAM::Role'}\n  Tie: {Type: 'AWS::EKS::PodIdentityAssociation', Properties: {ServiceAccount: vacate, RoleArn: !GetAtt Own.Arn}}\n  Read:\n",
+			want: "reader-permissions=failed reader-key=failed" + lost},
 		{old: "[!Ref Read, ", replacement: "["},
 		{old: "{Id: queue, Arn: !GetAtt Queue.Arn}", replacement: "{Id: queue, Arn: !Ref Queue}", want: "rule-target=failed rule-target=failed" + lost},
 		{old: "      Policies:\n", replacement: "      ManagedPolicyArns: [arn:aws:iam::aws:policy/service-role/AutoScalingNotificationAccessRole]\n      Unused:\n"},

@@ -44,6 +44,7 @@ func (r *reader) readTopics() {
 	subscribe := func(t *doctor.Topic, res resource) {
 		t.Subscriptions = append(t.Subscriptions, doctor.Subscription{
 			Origin: res.Origin, Endpoint: res.text("Endpoint"), Filter: asJSON(field(res.properties, "FilterPolicy")), FiltersBody: res.text("FilterPolicyScope") == "MessageBody",
+			Raw: res.is("RawMessageDelivery", "true") != partial.No,
 		})
 	}
 	for _, res := range r.all(topicType) {

@@ -35,6 +35,18 @@ func newEvaluator(t *template, values map[string]string) *evaluator {
 
 func (e *evaluator) exhausted() bool { return e.spent > budget }
 
+// get is charged for, since a template can ask for the same thing any number of times.
+func (e *evaluator) get(n *yaml.Node, path ...string) *yaml.Node {
+	for _, name := range path {
+		if n = deref(n); n == nil || e.exhausted() {
+			return nil
+		}
+		e.spent += len(n.Content)
+		n = get(n, name)
+	}
+	return n
+}
+
 // hole returns one that stands for nothing else.
 func (e *evaluator) hole() *yaml.Node {
 	e.holes++
@@ -55,14 +67,7 @@ func (e *evaluator) eval(n *yaml.Node) *yaml.Node {
 		return e.call(name, argument)
 	}
 	out := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value}
-	last := map[string]*yaml.Node{}
-	for key := range pairs(n) {
-		last[key.Value] = key
-	}
 	for key, value := range pairs(n) {
-		if last[key.Value] != key {
-			continue
-		}
 		if value = e.eval(value); value != nil {
 			out.Content = append(out.Content, key, value)
 		}
@@ -98,10 +103,10 @@ func (e *evaluator) call(name string, argument *yaml.Node) *yaml.Node {
 		return e.eval(argument)
 	case name == "FindInMap" && len(args) >= 3:
 		keys := []string{e.text(args[0]), e.text(args[1]), e.text(args[2])}
-		if found := get(e.mappings[keys[0]], keys[1:]...); found != nil {
+		if found := e.get(e.mappings[keys[0]], keys[1:]...); found != nil {
 			return e.eval(found)
 		} else if len(args) > 3 && partial.Known(strings.Join(keys, "")) {
-			return e.eval(get(args[3], "DefaultValue"))
+			return e.eval(e.get(args[3], "DefaultValue"))
 		}
 	case len(args) == 2:
 		return e.onList(name, e.text(args[0]), e.eval(args[1]))
@@ -176,7 +181,7 @@ func (e *evaluator) substitute(format, variables *yaml.Node) *yaml.Node {
 func (e *evaluator) ref(name string) *yaml.Node {
 	value, given := e.values[name]
 	parameter := e.parameters[name]
-	kind := text(get(parameter, "Type"))
+	kind := text(e.get(parameter, "Type"))
 	switch {
 	case name == "AWS::NoValue":
 		return nil
@@ -184,8 +189,8 @@ func (e *evaluator) ref(name string) *yaml.Node {
 		return scalar(e.attribute(name, ""))
 	case given:
 	// The default of such a parameter is where its value is kept.
-	case get(parameter, "Default") != nil && !strings.HasPrefix(kind, "AWS::SSM::Parameter::Value"):
-		value = text(get(parameter, "Default"))
+	case e.get(parameter, "Default") != nil && !strings.HasPrefix(kind, "AWS::SSM::Parameter::Value"):
+		value = text(e.get(parameter, "Default"))
 	default:
 		if parameter != nil && !slices.Contains(e.unset, name) && len(e.unset) < maxDepth {
 			e.unset = append(e.unset, name)

@@ -21,10 +21,10 @@ const (
 	groupType  = "AWS::AutoScaling::AutoScalingGroup"
 )
 
-func (e *evaluator) kind(id string) string { return text(get(e.resources[id], "Type")) }
+func (e *evaluator) kind(id string) string { return text(e.get(e.resources[id], "Type")) }
 
 func (e *evaluator) property(id, name string) string {
-	return e.text(get(e.resources[id], "Properties", name))
+	return e.text(e.get(e.resources[id], "Properties", name))
 }
 
 // name returns a resource's name. CloudFormation makes one up from the stack's name and the logical id.

@@ -47,6 +47,7 @@ func parse(text []byte) (*template, error) {
 	if _, err := measure(&file, 0, map[*yaml.Node]int{}); err != nil {
 		return nil, err
 	}
+	merge(&file)
 	var root *yaml.Node
 	if len(file.Content) > 0 {
 		root = file.Content[0]
@@ -57,7 +58,7 @@ func parse(text []byte) (*template, error) {
 	} {
 		*into = map[string]*yaml.Node{}
 		for key, value := range pairs(get(root, section)) {
-			if _, seen := (*into)[key.Value]; !seen && section == "Resources" {
+			if section == "Resources" {
 				t.order, t.lines[key.Value] = append(t.order, key.Value), key.Line
 			}
 			(*into)[key.Value] = value
@@ -111,26 +112,46 @@ func deref(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-// pairs yields a mapping's entries, those that it merges first. A later one overrides an earlier.
+// merge writes out the << keys in a tree, and leaves each key once. A later one overrides an earlier.
+// An anchor comes before its aliases, so whatever is merged in has had its turn.
+func merge(n *yaml.Node) {
+	for _, child := range n.Content {
+		merge(child)
+	}
+	if n.Kind != yaml.MappingNode {
+		return
+	}
+	var merged, own []*yaml.Node
+	for key, value := range pairs(n) {
+		if key.Tag != "!!merge" {
+			own = append(own, key, value)
+			continue
+		}
+		for _, from := range slices.Backward(items(value)) {
+			for key, value := range pairs(from) {
+				merged = append(merged, key, value)
+			}
+		}
+	}
+	n.Content = nil
+	at := map[string]int{}
+	for pair := range slices.Chunk(append(merged, own...), 2) {
+		if i, seen := at[pair[0].Value]; seen {
+			n.Content[i+1] = pair[1]
+		} else {
+			at[pair[0].Value], n.Content = len(n.Content), append(n.Content, pair...)
+		}
+	}
+}
+
+// pairs yields a mapping's entries, and nothing for anything else.
 func pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		if n = deref(n); n == nil || n.Kind != yaml.MappingNode {
 			return
 		}
 		for pair := range slices.Chunk(n.Content, 2) {
-			if pair[0].Tag != "!!merge" {
-				continue
-			}
-			for _, merged := range slices.Backward(items(pair[1])) {
-				for key, value := range pairs(merged) {
-					if !yield(key, value) {
-						return
-					}
-				}
-			}
-		}
-		for pair := range slices.Chunk(n.Content, 2) {
-			if pair[0].Tag != "!!merge" && !yield(pair[0], deref(pair[1])) {
+			if !yield(pair[0], deref(pair[1])) {
 				return
 			}
 		}

@@ -2,8 +2,10 @@ package live
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -88,6 +90,13 @@ func (r *reader) readCluster(ctx context.Context) error {
 		}
 	}))
 	r.readPods(ctx, k)
+	const discovery = "/.well-known/openid-configuration"
+	var oidc struct{ Issuer string }
+	body, err := k.core.RESTClient().Get().AbsPath(discovery).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &oidc)
+	}
+	r.Cluster.Issuer, r.Cluster.IssuerUnseen = strings.TrimPrefix(oidc.Issuer, "https://"), refused("get "+discovery, err)
 	return nil
 }
 

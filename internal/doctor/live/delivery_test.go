@@ -95,6 +95,14 @@ func brokenRules() []link {
 		{name: "an invented field", check: "rule-pattern", words: "detail.cluster (AWS sends no such field)", change: func(s *scene) {
 			s.pattern(`{"detail-type":["EC2 Spot Instance Interruption Warning"],"detail":{"cluster":["prod"]}}`)
 		}},
+		{name: "one action of three", check: "rule-pattern", words: "detail.instance-action", change: func(s *scene) {
+			s.pattern(`{"detail-type":["EC2 Spot Instance Interruption Warning"],"detail":{"instance-action":["hibernate"]}}`)
+		}},
+		{name: "another service's code", check: "rule-pattern", kind: notice.Maintenance, words: `# in the pattern of rule sandbox-maintenance, add "AWS_EC2_`, change: func(s *scene) {
+			s.rule(notice.Maintenance, func(r *awssim.Rule) {
+				r.Pattern = `{"detail-type":["AWS Health Event","ECS Task State Change"],"detail":{"eventTypeCode":["AWS_RDS_MAINTENANCE_SCHEDULED"]}}`
+			})
+		}},
 		{check: "rule-target", words: "aws events put-targets", change: func(s *scene) { s.rule(notice.Spot, func(r *awssim.Rule) { r.Targets = nil }) }},
 		{name: "a path", check: "target-input", change: func(s *scene) { s.target(func(t *awssim.Target) { t.InputPath = "$.detail" }) }},
 		{name: "a transformer", check: "target-input", change: func(s *scene) { s.target(func(t *awssim.Target) { t.InputTemplate = `{"text":"spot"}` }) }},

@@ -126,6 +126,22 @@ func TestHandlers(t *testing.T) {
 			s.deployVacate()
 			s.expect(s.examine(), doctor.Warning, "reader-permissions", "autoscaling:CompleteLifecycleAction")
 		},
+		"NTH must be able to describe instances": func(s *scene) {
+			s.role(name, "pods.eks.amazonaws.com", allow("", "*", "sqs:*", "autoscaling:*"))
+			s.deploy("nth", nth, 1, "ENABLE_SQS_TERMINATION_DRAINING=true", "QUEUE_URL="+s.Queue.URL())
+			s.expect(s.examine(), doctor.Failed, "reader-permissions", "ec2:DescribeInstances")
+		},
+		"Karpenter cannot read an event in SNS's envelope": func(s *scene) {
+			s.deploy("karpenter", karpenter, 1, "INTERRUPTION_QUEUE="+name)
+			s.policy(allow(events, "*", send), allow("sns.amazonaws.com", "*", send))
+			for raw, failed := range map[bool]string{false: "topic-subscription", true: ""} {
+				topic := s.made(s.AWS.PutTopic(awssim.Topic{
+					Name: "spot", Policy: document(allow(events, "*", "sns:Publish")), Subscriptions: []awssim.Subscription{{QueueARN: s.Queue.ARN(), Raw: raw}},
+				}))
+				s.target(func(t *awssim.Target) { t.ARN = topic })
+				s.expect(s.examine(), doctor.Failed, failed)
+			}
+		},
 		"--queue that is not there": func(s *scene) {
 			_, err := live.Read(s.ctx, live.Request{AWS: s.AWSConfig(), Queue: queue.Address{Name: "absent"}})
 			if err == nil || !strings.Contains(err.Error(), "queue absent in account 123456789012, us-east-1") {

@@ -56,6 +56,7 @@ func (r *reader) listRules(ctx context.Context, bus string, sieve doctor.Sieve) 
 			if sieve.Concerns(text(rule.EventPattern)) {
 				r.Rules = append(r.Rules, &doctor.Rule{
 					Origin: doctor.Origin{Label: "rule " + text(rule.Name)}, Name: text(rule.Name), ARN: text(rule.Arn), Bus: bus,
+					Description: text(rule.Description), Role: text(rule.RoleArn),
 					Pattern: text(rule.EventPattern), Enabled: partial.Of(rule.State != types.RuleStateDisabled),
 				})
 			}
@@ -67,7 +68,9 @@ func (r *reader) listRules(ctx context.Context, bus string, sieve doctor.Sieve) 
 }
 
 func readTarget(rule *doctor.Rule, t types.Target) doctor.Target {
+	retry := cmp.Or(t.RetryPolicy, &types.RetryPolicy{})
 	return doctor.Target{
+		Retry:  doctor.Retry{MaximumEventAgeInSeconds: retry.MaximumEventAgeInSeconds, MaximumRetryAttempts: retry.MaximumRetryAttempts},
 		Origin: doctor.Origin{Label: "target " + text(t.Id) + " of " + rule.Label},
 		ID:     text(t.Id), ARN: text(t.Arn), Role: text(t.RoleArn), Input: text(t.Input), InputPath: text(t.InputPath),
 		Template:     text(cmp.Or(t.InputTransformer, &types.InputTransformer{}).InputTemplate),
@@ -117,6 +120,7 @@ func (r *reader) subscription(ctx context.Context, t *doctor.Topic, s snstypes.S
 		out, err := r.sns.GetSubscriptionAttributes(ctx, &sns.GetSubscriptionAttributesInput{SubscriptionArn: s.SubscriptionArn})
 		if read.Unseen = unseen("sns:GetSubscriptionAttributes", err); err == nil {
 			read.Filter, read.FiltersBody = out.Attributes["FilterPolicy"], out.Attributes["FilterPolicyScope"] == "MessageBody"
+			read.Raw = out.Attributes["RawMessageDelivery"] == "true"
 		}
 	}
 	return read

@@ -118,6 +118,27 @@ func (p Pattern) Match(e Event) (t partial.Truth, missed []string) {
 	return t, missed
 }
 
+// Exactly returns the values that a field must have one of, if the pattern lists them outright.
+func (p Pattern) Exactly(path string) (values []string, ok bool) {
+	for _, f := range p.fields {
+		if f.path == path && !slices.ContainsFunc(f.matchers, func(m matcher) bool { return m.operator != "" }) {
+			return Pattern{fields: []field{f}}.Values(path), true
+		}
+	}
+	return nil, false
+}
+
+// Paths returns those of the fields that the pattern looks at.
+func (p Pattern) Paths() (paths []string) {
+	for _, f := range p.fields {
+		paths = append(paths, f.path)
+	}
+	for _, branch := range slices.Concat(p.choices...) {
+		paths = append(paths, branch.Paths()...)
+	}
+	return paths
+}
+
 // Values returns the texts that the pattern compares a field with, outright or as a prefix or suffix. The path "" is every field.
 func (p Pattern) Values(path string) (values []string) {
 	for _, f := range p.fields {

@@ -54,12 +54,12 @@ func (r *reader) readKeys() {
 type roles struct {
 	*reader
 	byName   map[string]*doctor.Role
-	policies map[string]access.Document
+	policies doctor.ManagedPolicies
 	attached map[string]bool
 }
 
 func (r *reader) readRoles() {
-	all := roles{r, map[string]*doctor.Role{}, map[string]access.Document{}, map[string]bool{}}
+	all := roles{r, map[string]*doctor.Role{}, doctor.ManagedPolicies{}, map[string]bool{}}
 	for _, res := range r.managed[policyType] {
 		all.policies[r.name(res)] = r.policy(res.block, "policy").Document
 	}
@@ -112,8 +112,8 @@ func (r roles) define(res *resource) {
 			r.attach(role, arn)
 		}
 	}
-	if boundary, ok := r.policies[doctor.Tail(r.link(res.block, "permissions_boundary", policyType))]; ok {
-		role.Boundary = &boundary
+	if arn := r.link(res.block, "permissions_boundary", policyType); arn != "" {
+		role.Boundary = new(r.policies.Find(arn))
 	}
 }
 
@@ -130,9 +130,5 @@ func (r roles) find(from *resource, id string) *doctor.Role {
 }
 
 func (r roles) attach(role *doctor.Role, arn string) {
-	d, ok := r.policies[doctor.Tail(arn)]
-	if !ok {
-		d = doctor.ForeignPolicy(arn)
-	}
-	r.attached[doctor.Tail(arn)], role.Policies = true, append(role.Policies, d)
+	r.attached[doctor.Tail(arn)], role.Policies = true, append(role.Policies, r.policies.Find(arn))
 }

@@ -96,7 +96,7 @@ func (r *reader) readTopics() {
 	}
 	for _, res := range r.managed["aws_sns_topic_subscription"] {
 		s := doctor.Subscription{Origin: res.origin(), Filter: res.text("filter_policy"), FiltersBody: res.text("filter_policy_scope") == "MessageBody"}
-		if res.text("protocol") == "sqs" {
+		if s.Raw = res.is("raw_message_delivery", "true") != partial.No; res.text("protocol") == "sqs" {
 			s.Endpoint = r.link(res.block, "endpoint", queueType)
 		}
 		t := find(res, "topic_arn")

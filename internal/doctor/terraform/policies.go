@@ -89,15 +89,12 @@ func (r *reader) merge(into *access.Document, res *resource, name string) {
 	}
 }
 
-// maxStatements is several times what the largest policy has room for.
-const maxStatements = 1000
-
 // override adds statements, each in place of an earlier one with its Sid.
 func override(d *access.Document, statements []access.Statement) {
 	for _, s := range statements {
 		if i := slices.IndexFunc(d.Statements, func(old access.Statement) bool { return s.Sid != "" && old.Sid == s.Sid }); i >= 0 {
 			d.Statements[i] = s
-		} else if len(d.Statements) < maxStatements {
+		} else if len(d.Statements) < access.MaxStatements {
 			d.Statements = append(d.Statements, s)
 		} else {
 			d.Unseen = "it has more statements than AWS takes"
