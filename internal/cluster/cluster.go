@@ -31,7 +31,7 @@ type Actor interface {
 	// Write makes a change if the Node is still as it was. Otherwise it refreshes the index and returns ErrStale.
 	Write(context.Context, *policy.Change) error
 	// WatchPods calls seen with all of a Node's pods at each change, until ctx ends.
-	WatchPods(ctx context.Context, node string, seen func([]policy.Pod))
+	WatchPods(ctx context.Context, node policy.Node, seen func([]policy.Pod))
 	// Do carries out a step on a Node's pods.
 	Do(ctx context.Context, node string, step policy.Step) policy.Result
 }

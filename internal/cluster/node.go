@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
 
 	"github.com/vacate/vacate/internal/notice"
@@ -128,6 +130,19 @@ func (c *Cluster) CheckNode(ctx context.Context, name string) error {
 		}
 		return nil
 	})
+}
+
+// stillThere asks until it knows whether a Node has its name to itself. It is false if ctx ends first.
+func (c *Cluster) stillThere(ctx context.Context, node policy.Node) (there bool) {
+	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) { // It fails only when ctx ends.
+		return c.request(ctx, turn{class: reading}, func(ctx context.Context) error {
+			// A dry run may list Nodes, but not get one.
+			list, err := c.core.Nodes().List(ctx, metav1.ListOptions{FieldSelector: named(node.Name)})
+			there = err == nil && len(list.Items) == 1 && string(list.Items[0].UID) == node.UID
+			return err
+		}) == nil, nil
+	})
+	return there
 }
 
 func named(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }

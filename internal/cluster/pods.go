@@ -24,22 +24,35 @@ import (
 const criticalPriority = 2_000_000_000
 
 // WatchPods watches one Node's pods only, so that vacate's idle cost does not grow with the cluster's pods.
-func (c *Cluster) WatchPods(ctx context.Context, node string, seen func([]policy.Pod)) {
-	pods := map[string]policy.Pod{}
+func (c *Cluster) WatchPods(ctx context.Context, of policy.Node, seen func([]policy.Pod)) {
+	node := of.Name
+	var pods map[string]policy.Pod
+	// Pods name their Node only by name, and this watch can be ahead of that of the Nodes. So a newcomer may be on
+	// another Node that has taken the name.
+	replaced := false
+	vouch := func(arrivals ...*corev1.Pod) {
+		if pods != nil && !replaced && slices.ContainsFunc(arrivals, func(p *corev1.Pod) bool { return pods[string(p.UID)].UID == "" }) {
+			replaced = !c.stillThere(ctx, of)
+		}
+	}
 	publish := func() {
+		if replaced {
+			return
+		}
 		seen(slices.SortedFunc(maps.Values(pods), func(a, b policy.Pod) int {
 			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 		}))
 	}
 	mirror[*corev1.Pod]{
 		replace: func(all []*corev1.Pod) {
-			clear(pods)
+			vouch(all...)
+			pods = map[string]policy.Pod{}
 			for _, p := range all {
 				pods[string(p.UID)] = c.readPod(p)
 			}
 			publish()
 		},
-		put:    func(p *corev1.Pod) { pods[string(p.UID)] = c.readPod(p); publish() },
+		put:    func(p *corev1.Pod) { vouch(p); pods[string(p.UID)] = c.readPod(p); publish() },
 		remove: func(p *corev1.Pod) { delete(pods, string(p.UID)); publish() },
 	}.run(ctx, &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {

@@ -49,12 +49,13 @@ func (s *Shadow) Write(_ context.Context, change *policy.Change) error {
 }
 
 // WatchPods leaves out the pods that would have been evicted.
-func (s *Shadow) WatchPods(ctx context.Context, node string, seen func([]policy.Pod)) {
+func (s *Shadow) WatchPods(ctx context.Context, of policy.Node, seen func([]policy.Pod)) {
+	node := of.Name
 	w := &shadowWatch{evicted: map[string]bool{}, seen: seen}
 	s.mu.Lock()
 	s.watches[node] = w
 	s.mu.Unlock()
-	s.cluster.WatchPods(ctx, node, func(pods []policy.Pod) {
+	s.cluster.WatchPods(ctx, of, func(pods []policy.Pod) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		w.pods = pods

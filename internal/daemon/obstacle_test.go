@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -44,8 +45,12 @@ func TestAPodThatNeverGoesHoldsItsHookOnlyToTheLimit(t *testing.T) {
 }
 
 func TestANodeIsDeletedInMidDrainAndItsNameUsedAgain(t *testing.T) {
-	for _, unseen := range []trouble{none, away} {
-		t.Run("apiserver "+string(unseen), func(t *testing.T) {
+	for name, c := range map[string]struct {
+		unseen   trouble
+		nodesLag bool
+	}{"in sight": {none, false}, "during an outage": {away, false}, "and the pods are seen first": {away, true}} {
+		unseen := c.unseen
+		t.Run(name, func(t *testing.T) {
 			play(t, func(s *stage) {
 				old := s.addNode("a", world.Pod{Name: "db"})
 				s.block("db")
@@ -58,7 +63,12 @@ func TestANodeIsDeletedInMidDrainAndItsNameUsedAgain(t *testing.T) {
 				s.addNode("a", world.Pod{Name: "new"})
 				s.spot(old)
 				s.wait(10 * second)
+				if c.nodesLag {
+					s.inject(refuse(http.MethodGet, "/nodes"))
+				}
 				r.meet(none)
+				s.wait(20 * second)
+				s.inject(nil)
 				s.wait(3 * minute)
 				s.check(s.answered(old), "the old instance's hook was not answered")
 				s.check(s.result() == "untouched" && s.fate("new").Signalled.IsZero(), "the new Node is %s; its pod: %+v", s.result(), s.fate("new"))

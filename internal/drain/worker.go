@@ -120,7 +120,7 @@ func (w *worker) watchPods(ctx context.Context, want bool) {
 	case want && w.podWork == nil:
 		w.podWork, w.stopPods = context.WithCancel(ctx)
 		w.pods = newMailbox[[]policy.Pod]()
-		watching, node, seen := w.podWork, w.state.Node.Name, w.pods.put
+		watching, node, seen := w.podWork, w.state.Node, w.pods.put
 		w.calls.Go(func() { w.Actor.WatchPods(watching, node, seen) })
 	case !want && w.podWork != nil:
 		w.stopPods()
