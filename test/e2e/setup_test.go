@@ -218,6 +218,6 @@ func namesakes(a *account) {
 		a.ok(a.create(stacksim.Resource{Type: "AWS::" + c[0], Properties: []byte(fill(c[1]))}))
 		a.refuses(fill(c[2]))
 	}
-	a.Associated = true
+	a.Associated.Store(true)
 	a.refuses("Pod Identity association kube-system/vacate")
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 )
@@ -23,7 +24,8 @@ type Sim struct {
 	// Create makes a resource that a change set adds. Its error fails the stack.
 	Create func(Resource) error
 	// PodIdentity says whether clusters have the agent's add-on, and Associated whether service accounts have a role.
-	PodIdentity, Associated bool
+	PodIdentity bool
+	Associated  atomic.Bool
 
 	mu     sync.Mutex
 	stacks []*Stack
@@ -68,7 +70,7 @@ func (s *Sim) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Sim) associated() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.Associated || slices.ContainsFunc(s.stacks, func(st *Stack) bool { return st.Resources["PodIdentityAssociation"].Type != "" })
+	return s.Associated.Load() || slices.ContainsFunc(s.stacks, func(st *Stack) bool { return st.Resources["PodIdentityAssociation"].Type != "" })
 }
 
 // find knows a deleted stack only by its id.
