@@ -49,7 +49,6 @@ func TestANodeIsDeletedInMidDrainAndItsNameUsedAgain(t *testing.T) {
 		unseen   trouble
 		nodesLag bool
 	}{"in sight": {none, false}, "during an outage": {away, false}, "and the pods are seen first": {away, true}} {
-		unseen := c.unseen
 		t.Run(name, func(t *testing.T) {
 			play(t, func(s *stage) {
 				old := s.addNode("a", world.Pod{Name: "db"})
@@ -58,7 +57,8 @@ func TestANodeIsDeletedInMidDrainAndItsNameUsedAgain(t *testing.T) {
 				s.spot(old)
 				s.must(s.AWS.ScaleIn(old))
 				s.wait(10 * second)
-				r.meet(unseen)
+				r.meet(c.unseen)
+				s.wait(second)
 				s.must(s.Client.CoreV1().Nodes().Delete(s.t.Context(), "a", metav1.DeleteOptions{}))
 				s.addNode("a", world.Pod{Name: "new"})
 				s.spot(old)
