@@ -144,12 +144,12 @@ func (s *Sim) describeGroups(c call) ([]byte, *refusal) {
 	for i := 1; c.form.Has(fmt.Sprintf("Filters.member.%d.Name", i)); i++ {
 		prefix := fmt.Sprintf("Filters.member.%d.", i)
 		by, values := c.form.Get(prefix+"Name"), c.list(prefix+"Values.member")
-		if by != "tag-key" && !strings.HasPrefix(by, "tag:") {
+		if !onTags(by) {
 			return nil, invalid("The simulator does not know the filter " + by)
 		}
 		// Filters on tags work as EC2's do.
 		f := newFilter(by, values)
-		names = slices.DeleteFunc(names, func(name string) bool { return !f(&instance{Instance: Instance{Tags: s.groups[name].Tags}}) })
+		names = slices.DeleteFunc(names, func(name string) bool { return !f.pass(s.groups[name].Tags, nil) })
 	}
 	var out struct {
 		Groups    []describedGroup `xml:"AutoScalingGroups>member"`

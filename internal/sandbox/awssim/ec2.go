@@ -1,47 +1,124 @@
 package awssim
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const (
-	maxFilterValues = 200
+	// maxIDs is the most that one call names, and that most listings put on a page.
+	maxIDs = 1000
 	// terminatedLinger is how long EC2 goes on describing a terminated instance.
 	terminatedLinger = time.Hour
 )
 
 func (s *Sim) serveEC2(c call) ([]byte, *refusal) {
-	if c.operation != "DescribeInstances" {
+	serve, ok := map[string]func(call) ([]byte, *refusal){
+		"DescribeInstances":         s.describeInstances,
+		"TerminateInstances":        s.terminateInstances,
+		"DescribeNetworkInterfaces": s.describeInterfaces,
+		"CreateTags":                s.tagInterfaces,
+		"DeleteNetworkInterface":    s.deleteInterface,
+		"DescribeLaunchTemplates":   s.describeTemplates,
+		"DeleteLaunchTemplate":      s.deleteTemplate,
+		"DescribeVolumes":           s.describeVolumes,
+	}[c.operation]
+	if !ok {
 		return nil, unsupported(c)
 	}
-	ids := c.list("InstanceId")
-	paged := c.form.Has("MaxResults")
-	bucket := s.describes
-	if len(ids) == 0 && !paged && !c.form.Has("Filter.1.Name") {
-		bucket = s.unfilteredDescribes
-	}
-	if !bucket.Allow() {
+	if !s.bucket(c).Allow() {
 		return nil, throttled(c)
 	}
-	filters, refused := readFilters(c)
+	return serve(c)
+}
+
+// bucket is the action's own, with EC2's documented refill a second and size.
+func (s *Sim) bucket(c call) *rate.Limiter {
+	name, refill, size := c.operation, rate.Limit(20), 100
+	switch {
+	case !strings.HasPrefix(name, "Describe"):
+		refill, size = 5, 50
+	case !c.form.Has("InstanceId.1") && !c.form.Has("MaxResults") && !c.form.Has("Filter.1.Name"):
+		name, refill, size = name+" unfiltered", 10, 50
+	}
+	if s.buckets[name] == nil {
+		s.buckets[name] = rate.NewLimiter(refill, size)
+	}
+	return s.buckets[name]
+}
+
+// newID never repeats itself, even after a deletion.
+func (s *Sim) newID(prefix string) string {
+	s.ids++
+	return fmt.Sprintf("%s-%017x", prefix, s.ids)
+}
+
+func succeeded(c call) []byte {
+	return fmt.Appendf(nil, "<%[1]sResponse><return>true</return></%[1]sResponse>", c.operation)
+}
+
+func checkCount(ids []string) *refusal {
+	switch {
+	case len(ids) == 0:
+		return badRequest("MissingParameter", "The request must contain at least one resource ID")
+	case len(ids) > maxIDs:
+		return badRequest("InvalidParameterValue", "The request may contain at most 1000 resource IDs")
+	}
+	return nil
+}
+
+func (s *Sim) terminateInstances(c call) ([]byte, *refusal) {
+	ids := c.list("InstanceId")
+	if refused := cmp.Or(checkCount(ids), s.checkIDs(ids)); refused != nil {
+		return nil, refused
+	}
+	for _, id := range ids {
+		if in := s.instances[id]; in.Protected && in.State != Terminated {
+			return nil, badRequest("OperationNotPermitted",
+				"The instance '"+id+"' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.")
+		}
+	}
+	if !s.terminations.AllowN(time.Now(), len(ids)) {
+		return nil, throttled(c)
+	}
+	type change struct {
+		ID       string `xml:"instanceId"`
+		Previous State  `xml:"previousState>name"`
+		Current  State  `xml:"currentState>name"`
+	}
+	var out struct {
+		XMLName xml.Name `xml:"TerminateInstancesResponse"`
+		Changes []change `xml:"instancesSet>item"`
+	}
+	for _, id := range ids {
+		in := s.instances[id]
+		previous := in.State
+		s.terminate(in)
+		out.Changes = append(out.Changes, change{id, previous, in.State})
+	}
+	return toXML(out), nil
+}
+
+func (s *Sim) describeInstances(c call) ([]byte, *refusal) {
+	ids := c.list("InstanceId")
+	filters, refused := readFilters(c, "instance-id", "instance-state-name")
 	if refused != nil {
 		return nil, refused
 	}
-	limit := len(s.instances)
-	if paged {
-		if len(ids) > 0 {
-			return nil, badRequest("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
-		}
-		var err error
-		if limit, err = strconv.Atoi(c.form.Get("MaxResults")); err != nil || limit < 5 || limit > 1000 {
-			return nil, badRequest("InvalidParameterValue", "Value for parameter maxResults is invalid. Expecting a value between 5 and 1000.")
-		}
+	if len(ids) > 0 && c.form.Has("MaxResults") {
+		return nil, badRequest("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
+	}
+	limit, refused := pageSize(c, 5, maxIDs, math.MaxInt)
+	if refused != nil {
+		return nil, refused
 	}
 	if refused := s.checkIDs(ids); refused != nil {
 		return nil, refused
@@ -51,7 +128,7 @@ func (s *Sim) serveEC2(c call) ([]byte, *refusal) {
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool {
 		in := s.instances[id]
-		return !in.described() || slices.ContainsFunc(filters, func(f filter) bool { return !f(in) })
+		return !in.described() || !filters.pass(in.Tags, map[string]string{"instance-id": id, "instance-state-name": string(in.State)})
 	})
 	var out struct {
 		XMLName      xml.Name      `xml:"DescribeInstancesResponse"`
@@ -59,8 +136,9 @@ func (s *Sim) serveEC2(c call) ([]byte, *refusal) {
 		NextToken    string        `xml:"nextToken,omitempty"`
 	}
 	ids, out.NextToken = page(ids, c.form.Get("NextToken"), limit)
+	attached := s.attached()
 	for _, id := range ids {
-		out.Reservations = append(out.Reservations, s.instances[id].reservation(s.opts.Skew))
+		out.Reservations = append(out.Reservations, s.instances[id].reservation(s.opts.Skew, attached[id]))
 	}
 	return toXML(out), nil
 }
@@ -95,50 +173,6 @@ func (s *Sim) checkIDs(ids []string) *refusal {
 	return nil
 }
 
-type filter func(*instance) bool
-
-func readFilters(c call) ([]filter, *refusal) {
-	var filters []filter
-	for total := 0; ; {
-		prefix := fmt.Sprintf("Filter.%d", len(filters)+1)
-		name, values := c.form.Get(prefix+".Name"), c.list(prefix+".Value")
-		if name == "" {
-			return filters, nil
-		}
-		if total += len(values); total > maxFilterValues {
-			return nil, badRequest("FilterLimitExceeded", "The maximum number of filter values specified on a single call is 200")
-		}
-		f := newFilter(name, values)
-		if f == nil {
-			return nil, badRequest("InvalidParameterValue", fmt.Sprintf("The filter '%s' is invalid", name))
-		}
-		filters = append(filters, f)
-	}
-}
-
-func newFilter(name string, values []string) filter {
-	matches := func(v string) bool { return matchesAny(values, v) }
-	if !strings.ContainsAny(strings.Join(values, ""), "*?") {
-		// Matching patterns is too slow for 200 ids against thousands of instances.
-		matches = func(v string) bool { return slices.Contains(values, v) }
-	}
-	if key, ok := strings.CutPrefix(name, "tag:"); ok {
-		return func(in *instance) bool {
-			value, ok := in.Tags[key]
-			return ok && matches(value)
-		}
-	}
-	switch name {
-	case "instance-id":
-		return func(in *instance) bool { return matches(in.ID) }
-	case "instance-state-name":
-		return func(in *instance) bool { return matches(string(in.State)) }
-	case "tag-key":
-		return func(in *instance) bool { return slices.ContainsFunc(slices.Collect(maps.Keys(in.Tags)), matches) }
-	}
-	return nil
-}
-
 // reservation holds one instance, as it does when each was launched alone.
 type reservation struct {
 	ID       string `xml:"reservationId"`
@@ -157,6 +191,9 @@ type reservation struct {
 		HopLimit   int    `xml:"metadataOptions>httpPutResponseHopLimit"`
 		Tokens     string `xml:"metadataOptions>httpTokens"`
 		Endpoint   string `xml:"metadataOptions>httpEndpoint"`
+
+		VPC        string         `xml:"vpcId,omitempty"`
+		Interfaces []interfaceRef `xml:"networkInterfaceSet>item"`
 	} `xml:"instancesSet>item"`
 }
 
@@ -165,7 +202,7 @@ type tag struct {
 	Value string `xml:"value"`
 }
 
-func (in *instance) reservation(skew time.Duration) reservation {
+func (in *instance) reservation(skew time.Duration, interfaces []interfaceRef) reservation {
 	r := reservation{ID: "r" + strings.TrimPrefix(in.ID, "i"), Owner: Account}
 	out := &r.Instance
 	out.ID, out.State, out.Type, out.Zone = in.ID, in.State, in.Type, in.Zone
@@ -173,6 +210,7 @@ func (in *instance) reservation(skew time.Duration) reservation {
 	out.LaunchTime = in.LaunchTime.Add(skew).UTC().Truncate(time.Second).Format(millisLayout)
 	if in.State != Terminated {
 		out.DNSName, out.IP = in.PrivateDNSName, in.PrivateIP
+		out.VPC, out.Interfaces = VPC, interfaces
 	}
 	if in.Spot {
 		out.Lifecycle = "spot"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -47,6 +48,9 @@ func associationARN(cluster, id string) string {
 // readEKSCall moves the parameters in the path to the form.
 func readEKSCall(r *http.Request) (call, bool) {
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
+	if r.Method == http.MethodGet && len(parts) == 2 && parts[0] == "clusters" {
+		return call{service: EKS, operation: "DescribeCluster", form: url.Values{"cluster": {parts[1]}}}, true
+	}
 	if r.Method != http.MethodGet || len(parts) < 3 || len(parts) > 4 || parts[0] != "clusters" || parts[2] != "pod-identity-associations" {
 		return call{}, false
 	}
@@ -59,9 +63,12 @@ func readEKSCall(r *http.Request) (call, bool) {
 	return c, true
 }
 
-// serveEKS takes every cluster to exist.
+// serveEKS takes every cluster to exist, unless it is asked to describe one.
 func (s *Sim) serveEKS(c call) ([]byte, *refusal) {
 	cluster := c.form.Get("cluster")
+	if c.operation == "DescribeCluster" {
+		return s.describeCluster(cluster)
+	}
 	if c.operation == "DescribePodIdentityAssociation" {
 		a, ok := s.associations[c.form.Get("id")]
 		if !ok || a.Cluster != cluster {

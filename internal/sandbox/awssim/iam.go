@@ -81,8 +81,36 @@ func (s *Sim) serveIAM(c call) ([]byte, *refusal) {
 		return nil, noEntity("role", c.form.Get("RoleName"))
 	case "GetPolicy", "GetPolicyVersion":
 		return s.servePolicy(c)
+	case "DeleteRole":
+		return s.deleteRole(c)
+	case "ListInstanceProfiles":
+		return s.listProfiles(c)
+	case "GetInstanceProfile", "RemoveRoleFromInstanceProfile", "DeleteInstanceProfile":
+		return s.serveProfile(c)
 	}
 	return nil, unsupported(c)
+}
+
+func (s *Sim) deleteRole(c call) ([]byte, *refusal) {
+	name := c.form.Get("RoleName")
+	r := s.roles[name]
+	if r == nil {
+		return nil, noEntity("role", name)
+	}
+	for _, p := range s.profiles {
+		if p.Role == name {
+			return nil, deleteConflict("remove roles from instance profile")
+		}
+	}
+	if len(r.inline)+len(r.attached) > 0 {
+		return nil, deleteConflict("detach all policies")
+	}
+	delete(s.roles, name)
+	return result(c, struct{}{}), nil
+}
+
+func deleteConflict(remedy string) *refusal {
+	return &refusal{status: http.StatusConflict, code: "DeleteConflict", message: "Cannot delete entity, must " + remedy + " first."}
 }
 
 func (r *role) serve(c call) ([]byte, *refusal) {

@@ -31,6 +31,7 @@ type Instance struct {
 	PrivateIP, PrivateDNSName string
 	Tags                      map[string]string
 	Spot                      bool
+	Protected                 bool // against TerminateInstances, and nothing else
 	State                     State
 	LaunchTime                time.Time // of the latest start
 	Group                     string
@@ -107,6 +108,13 @@ func (s *Sim) Instance(id string) Instance {
 		return in.snapshot()
 	}
 	return Instance{}
+}
+
+// Instances returns every instance, terminated ones included, in order of id.
+func (s *Sim) Instances() []Instance {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return snapshots(s.instances, (*instance).snapshot)
 }
 
 // InterruptSpot warns now and takes the instance after SpotLead. Hibernation starts at once.
@@ -217,6 +225,9 @@ func (s *Sim) enter(in *instance, state State) {
 	in.State, in.since = state, time.Now()
 	if state == Terminated && in.Group != "" && in.then == nil {
 		in.LifecycleState = leftGroup
+	}
+	if state == Terminated {
+		s.detach(in.ID)
 	}
 	s.announce(StateChange(in.ID, state, s.stamp(in.since)))
 	if s.opts.OnStateChange != nil {

@@ -111,6 +111,11 @@ func (s *Sim) resourceOf(c call) (string, document) {
 		}
 	case c.service == SNS && c.form.Has("TopicArn"):
 		return c.form.Get("TopicArn"), s.topics[c.form.Get("TopicArn")].policy
+	case c.service == IAM && c.form.Has("InstanceProfileName"):
+		name := c.form.Get("InstanceProfileName")
+		resource = profileARN(cmp.Or(s.profiles[name].Path, "/"), name)
+	case c.operation == "ListInstanceProfiles":
+		resource = profileARN(cmp.Or(c.form.Get("PathPrefix"), "/"), "")
 	case c.service == IAM:
 		resource = cmp.Or(c.form.Get("PolicyArn"), roleARN(c.form.Get("RoleName")))
 	case c.service == EKS && c.form.Has("id"):

@@ -9,16 +9,19 @@ package awssim
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 )
 
-// The one account and region that a Sim has.
+// The one account, region and VPC that a Sim has.
 const (
 	Region  = "us-east-1"
 	Account = "123456789012"
+	VPC     = "vpc-0sandbox"
 )
 
 // Options configure a Sim. The zero value works.
@@ -48,6 +51,13 @@ type Sim struct {
 	tokens    map[string]*action
 	windows   map[string]*time.Timer // scheduled changes, by event ARN
 
+	interfaces map[string]Interface
+	templates  map[string]Template
+	volumes    map[string]Volume
+	profiles   map[string]Profile
+	clusters   map[string]Cluster
+	ids        int // how many newID has made
+
 	rules        map[string]rule
 	topics       map[string]topic // by ARN
 	keys         map[string]*key
@@ -62,7 +72,8 @@ type Sim struct {
 	faultsChanged signal
 	calls         map[string]int
 
-	describes, unfilteredDescribes *rate.Limiter
+	buckets      map[string]*rate.Limiter // of EC2's requests
+	terminations *rate.Limiter            // counts instances, not requests
 }
 
 // New returns an empty account.
@@ -88,9 +99,15 @@ func New(opts Options) *Sim {
 		policies:     map[string]document{},
 		associations: map[string]association{},
 		metrics:      map[metric]map[int64]int{},
-		// EC2's documented buckets: refill a second, then size.
-		describes:           rate.NewLimiter(20, 100),
-		unfilteredDescribes: rate.NewLimiter(10, 50),
+
+		interfaces: map[string]Interface{},
+		templates:  map[string]Template{},
+		volumes:    map[string]Volume{},
+		profiles:   map[string]Profile{},
+		clusters:   map[string]Cluster{},
+
+		buckets:      map[string]*rate.Limiter{},
+		terminations: rate.NewLimiter(20, maxIDs),
 	}
 	s.addManagedKeys()
 	return s
@@ -133,6 +150,15 @@ func (s *Sim) after(d time.Duration, f func()) *time.Timer {
 			f()
 		}
 	})
+}
+
+// snapshots copies the values of m, in order of key.
+func snapshots[T, S any](m map[string]T, snapshot func(T) S) []S {
+	var all []S
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		all = append(all, snapshot(m[key]))
+	}
+	return all
 }
 
 // signal wakes all who wait for a change. Unlike sync.Cond it can be selected
