@@ -4,7 +4,7 @@ LDFLAGS := -X github.com/vacate/vacate/internal/cli.stamp=$(VERSION)
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINTER ?= golangci-lint
 
-.PHONY: build demo test test-infra lint docs soak bench image test-image cross
+.PHONY: build demo test test-infra lint docs soak bench image test-image cross lambda test-cdk
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/vacate ./cmd/sandbox
@@ -21,6 +21,9 @@ test: build
 # Everything under deploy/ but the chart. It installs OpenTofu, the AWS provider and cfn-lint.
 test-infra:
 	VACATE_REQUIRE_TOOLS=1 go test -tags infra -count 1 -timeout 30m -run Infra ./test/e2e
+
+test-cdk:
+	cd deploy/cdk && npm ci --no-audit --no-fund && npm test
 
 lint:
 	go vet -tags infra ./...
@@ -59,6 +62,9 @@ test: test-image
 test-image:
 	go -C tools/image vet .
 	go -C tools/image test .
+
+lambda:
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -trimpath -tags lambda.norpc -ldflags '-s -w' -o dist/lambda/bootstrap ./cmd/teardown-lambda
 
 cross:
 	$(call release,windows,amd64)

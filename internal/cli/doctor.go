@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/cluster"
@@ -177,8 +176,7 @@ func (f *doctorFlags) show(out io.Writer, report doctor.Report) (err error) {
 		}
 		err = writeJSON(out, report.SARIF(version(), file))
 	default:
-		terminal, ok := out.(*os.File)
-		_, err = io.WriteString(out, report.Text(ok && term.IsTerminal(int(terminal.Fd())) && os.Getenv("NO_COLOR") == ""))
+		_, err = io.WriteString(out, report.Text(isTerminal(out) && os.Getenv("NO_COLOR") == ""))
 	}
 	if err == nil && (report.Verdict() == doctor.Failed || (f.strict && report.Verdict() == doctor.Unknown)) {
 		return errSaid

@@ -38,7 +38,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	runSettings := settings.New()
-	root.AddCommand(newRun(runSettings), newSetup(), newDoctor(), newDrill(), newVersion())
+	root.AddCommand(newRun(runSettings), newSetup(), newDoctor(), newDrill(), newTeardown(), newVersion())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})

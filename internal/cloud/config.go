@@ -61,6 +61,14 @@ func ForDeadlines(cfg aws.Config, theirs *clock.Clock) aws.Config {
 	return cfg
 }
 
+// WithTimeout returns a configuration in which no request takes longer than a time.
+func WithTimeout(cfg aws.Config, timeout time.Duration) aws.Config {
+	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
+		cfg.HTTPClient = client.WithTimeout(timeout)
+	}
+	return cfg
+}
+
 // Verify checks that a configuration has a region and credentials.
 func Verify(ctx context.Context, cfg aws.Config) error {
 	if cfg.Region == "" {

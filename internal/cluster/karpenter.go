@@ -3,7 +3,10 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apps "k8s.io/client-go/kubernetes/typed/apps/v1"
 	"k8s.io/client-go/rest"
@@ -30,4 +33,11 @@ func KarpenterQueues(ctx context.Context, cfg *rest.Config) (map[string]string, 
 		}
 	}
 	return queues, nil
+}
+
+// IsKarpenter reports whether a container of a workload with some labels is Karpenter's controller. Labels speak only
+// for the first.
+func IsKarpenter(labels map[string]string, c corev1.Container, first bool) bool {
+	return strings.Contains(c.Image, "karpenter/controller") || (first && labels["app.kubernetes.io/name"] == "karpenter") ||
+		slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == "KARPENTER_SERVICE" })
 }

@@ -74,7 +74,7 @@ func ReadNode(n *corev1.Node) *policy.Node {
 // Write puts the record and its marks on the Node in one request.
 func (c *Cluster) Write(ctx context.Context, change *policy.Change) error {
 	name := change.From.Name
-	patch, err := patchFor(change)
+	patch, err := PatchFor(change)
 	if err != nil {
 		return fmt.Errorf("encoding the record of Node %s: %w", name, err)
 	}

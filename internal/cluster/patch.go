@@ -24,7 +24,8 @@ type nodePatch struct {
 	} `json:"spec,omitzero"`
 }
 
-func patchFor(change *policy.Change) ([]byte, error) {
+// PatchFor returns a change as a merge patch that is conditional on the Node's version.
+func PatchFor(change *policy.Change) ([]byte, error) {
 	from, to := change.From, change.To
 	var p nodePatch
 	p.Metadata.ResourceVersion = from.Version

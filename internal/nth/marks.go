@@ -35,6 +35,9 @@ func taintKeys() map[notice.Kind]string {
 
 type marking struct{ *Settings }
 
+// Marking knows every mark that any settings could have made. It makes none.
+func Marking() policy.Marking { return marking{New()} }
+
 func (m marking) For(e record.Entry, ownCordon, evicts bool) (marks []policy.Mark) {
 	drained := !e.Drained.IsZero()
 	if key := taintKeys()[e.Kind]; m.taint && key != "" {

@@ -47,7 +47,7 @@ func (c *ChangeSet) Apply(ctx context.Context, progress func(Event)) (map[string
 	if err := verdict(events); err != nil {
 		return nil, err
 	}
-	s, err := c.account.stack(ctx, c.stack)
+	s, err := c.account.Stack(ctx, c.stack)
 	if s == nil {
 		return nil, cmp.Or(err, fmt.Errorf("stack %s was deleted as soon as it was made", c.stack))
 	}

@@ -39,7 +39,8 @@ type ChangeSet struct {
 	createsItsStack bool
 }
 
-func (a *Account) stack(ctx context.Context, name string) (*Stack, error) {
+// Stack returns nil if there is none of the name.
+func (a *Account) Stack(ctx context.Context, name string) (*Stack, error) {
 	out, err := a.stacks.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &name})
 	// CloudFormation has no code for a missing stack.
 	if err != nil && strings.Contains(err.Error(), "does not exist") {
@@ -131,7 +132,7 @@ func (c *ChangeSet) Discard(ctx context.Context) error {
 	defer cancel()
 	if c.createsItsStack {
 		// Someone else may have run a change set on the same stack while ours was being read.
-		if s, err := c.account.stack(ctx, c.stack); err != nil || s != nil {
+		if s, err := c.account.Stack(ctx, c.stack); err != nil || s != nil {
 			return err
 		}
 		_, err := c.account.stacks.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: &c.stack})

@@ -50,7 +50,7 @@ func Open(ctx context.Context, cfg aws.Config) (*Account, error) {
 // Observe only reads.
 func (a *Account) Observe(ctx context.Context, r Request) (f Facts, err error) {
 	f.Place = a.Place
-	if f.Stack, err = a.stack(ctx, r.Values[pipeline.Name]); err != nil {
+	if f.Stack, err = a.Stack(ctx, r.Values[pipeline.Name]); err != nil {
 		return f, err
 	}
 	v := r.over(f.Stack)

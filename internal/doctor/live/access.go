@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	kmstypes "github.com/aws/aws-sdk-go-v2/service/kms/types"
 
+	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/doctor"
 	"github.com/vacate/vacate/internal/doctor/access"
 	"github.com/vacate/vacate/internal/doctor/partial"
@@ -131,7 +132,7 @@ func (r *reader) readRole(ctx context.Context, role *doctor.Role) {
 			role.Boundary = new(r.managedPolicy(ctx, boundary.PermissionsBoundaryArn))
 		}
 	}
-	names, err := collect(ctx, iam.NewListRolePoliciesPaginator(r.iam, &iam.ListRolePoliciesInput{RoleName: &role.Name}),
+	names, err := cloud.Collect(ctx, iam.NewListRolePoliciesPaginator(r.iam, &iam.ListRolePoliciesInput{RoleName: &role.Name}),
 		func(p *iam.ListRolePoliciesOutput) []string { return p.PolicyNames })
 	missed("iam:ListRolePolicies", err)
 	for _, name := range names {
@@ -139,7 +140,7 @@ func (r *reader) readRole(ctx context.Context, role *doctor.Role) {
 			role.Policies = append(role.Policies, document(out.PolicyDocument))
 		}
 	}
-	attached, err := collect(ctx, iam.NewListAttachedRolePoliciesPaginator(r.iam, &iam.ListAttachedRolePoliciesInput{RoleName: &role.Name}),
+	attached, err := cloud.Collect(ctx, iam.NewListAttachedRolePoliciesPaginator(r.iam, &iam.ListAttachedRolePoliciesInput{RoleName: &role.Name}),
 		func(p *iam.ListAttachedRolePoliciesOutput) []types.AttachedPolicy { return p.AttachedPolicies })
 	missed("iam:ListAttachedRolePolicies", err)
 	for _, p := range attached {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -40,9 +39,7 @@ func (r *reader) open(ctx context.Context) (err error) {
 	if cfg.Region, err = r.region(); err != nil {
 		return err
 	}
-	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
-		cfg.HTTPClient = client.WithTimeout(cloud.CallTimeout)
-	}
+	cfg = cloud.WithTimeout(cfg, cloud.CallTimeout)
 	me, err := cloud.Caller(ctx, cfg)
 	if err != nil {
 		return err
@@ -65,23 +62,6 @@ func unseen(action string, err error) string {
 		return fmt.Sprintf("you are not allowed %s", action)
 	}
 	return fmt.Sprintf("%.300s", err)
-}
-
-type paginator[Page, Options any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...func(*Options)) (*Page, error)
-}
-
-// collect returns the items of all the pages, or of those before a failure.
-func collect[Item, Page, Options any](ctx context.Context, pages paginator[Page, Options], items func(*Page) []Item) (all []Item, err error) {
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return all, err
-		}
-		all = append(all, items(page)...)
-	}
-	return all, nil
 }
 
 // each reads a few items at a time, since Auto Scaling throttles a whole account at once.

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/doctor"
 	"github.com/vacate/vacate/internal/doctor/partial"
 	"github.com/vacate/vacate/internal/notice"
@@ -27,7 +28,7 @@ func (r *reader) readInstances(ctx context.Context) {
 		for _, n := range batch {
 			byID[n.Instance], filter.Values = n, append(filter.Values, n.Instance)
 		}
-		found, err := collect(ctx, ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{Filters: []types.Filter{filter}}),
+		found, err := cloud.Collect(ctx, ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{Filters: []types.Filter{filter}}),
 			func(p *ec2.DescribeInstancesOutput) []types.Reservation { return p.Reservations })
 		if err == nil && found == nil {
 			r.Cluster.InstancesUnseen = "none of the Nodes' instances is in account " + r.Account + ", " + r.Region + ": check --profile and --region"
@@ -59,7 +60,7 @@ func (r *reader) describe(n *node, in types.Instance) {
 }
 
 func (r *reader) readGroups(ctx context.Context) {
-	all, err := collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(r.scaling, nil),
+	all, err := cloud.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(r.scaling, nil),
 		func(p *autoscaling.DescribeAutoScalingGroupsOutput) []scaling.AutoScalingGroup {
 			return p.AutoScalingGroups
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
+	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/doctor"
 	"github.com/vacate/vacate/internal/doctor/partial"
 )
@@ -64,7 +65,7 @@ func (r *reader) sums(ctx context.Context, window time.Duration, namespace, dime
 			Metric: &types.Metric{Namespace: &namespace, MetricName: &metric, Dimensions: []types.Dimension{{Name: &dimension, Value: &name}}},
 		}})
 	}
-	results, err := collect(ctx, cloudwatch.NewGetMetricDataPaginator(r.metrics, in),
+	results, err := cloud.Collect(ctx, cloudwatch.NewGetMetricDataPaginator(r.metrics, in),
 		func(p *cloudwatch.GetMetricDataOutput) []types.MetricDataResult { return p.MetricDataResults })
 	why := unseen("cloudwatch:GetMetricData", err)
 	for _, result := range results {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	snstypes "github.com/aws/aws-sdk-go-v2/service/sns/types"
 
+	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/doctor"
 	"github.com/vacate/vacate/internal/doctor/access"
 	"github.com/vacate/vacate/internal/doctor/partial"
@@ -91,7 +92,7 @@ func (r *reader) readTopics(ctx context.Context) {
 	if r.Topics == nil {
 		return
 	}
-	all, err := collect(ctx, sns.NewListSubscriptionsPaginator(r.sns, nil), func(p *sns.ListSubscriptionsOutput) []snstypes.Subscription { return p.Subscriptions })
+	all, err := cloud.Collect(ctx, sns.NewListSubscriptionsPaginator(r.sns, nil), func(p *sns.ListSubscriptionsOutput) []snstypes.Subscription { return p.Subscriptions })
 	if r.TopicsUnseen = unseen("sns:ListSubscriptions", err); err != nil {
 		r.Topics = nil
 		return

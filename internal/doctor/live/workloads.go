@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/doctor"
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
@@ -39,8 +40,7 @@ func productOf(labels map[string]string, c corev1.Container, first bool) doctor.
 		return doctor.Vacate
 	case image == string(doctor.NTH), first && name == string(doctor.NTH):
 		return doctor.NTH
-	case strings.Contains(c.Image, "karpenter/controller"), first && name == "karpenter",
-		slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == "KARPENTER_SERVICE" }):
+	case cluster.IsKarpenter(labels, c, first):
 		return doctor.Karpenter
 	}
 	return ""

@@ -1,0 +1,23 @@
+// Teardown-lambda is "vacate teardown" as the function behind a CloudFormation custom resource.
+package main
+
+import (
+	"context"
+	"log"
+	"log/slog"
+	"os"
+
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/teardown"
+	"github.com/vacate/vacate/internal/teardown/resource"
+)
+
+func main() {
+	cfg, err := cloud.Load(context.Background(), cloud.Access{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	lambda.Start(resource.Handler{AWS: cfg, Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)), Poll: teardown.Poll}.Handle)
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vacate/vacate/internal/cloud"
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/nth"
+	"github.com/vacate/vacate/internal/teardown"
+)
+
+type teardownFlags struct {
+	connections
+	output                         output
+	name                           string
+	yes, dryRun, awsOnly, pipeline bool
+	limits                         teardown.Limits
+	timeout                        time.Duration
+}
+
+// teardownResult is the output of -o json.
+type teardownResult struct {
+	Cluster string        `json:"cluster"`
+	Account string        `json:"account"`
+	Region  string        `json:"region"`
+	Plan    teardown.Plan `json:"plan"`
+	Applied bool          `json:"applied"`
+	// Left is there once the plan has been applied.
+	Left  *teardown.Plan `json:"left,omitempty"`
+	Error string         `json:"error,omitempty"`
+}
+
+func newTeardown() *cobra.Command {
+	var f teardownFlags
+	cmd := &cobra.Command{
+		Use:   "teardown --cluster-name NAME",
+		Short: "Remove Karpenter's nodes and all that it has left in AWS, so that a cluster can be destroyed",
+		Long: "Shows a plan, asks for the cluster's name, and removes NodePools, nodes, instances, launch templates, instance profiles\n" +
+			"and leaked network interfaces, in an order that cannot hang. It works with a live, stuck or dead Karpenter, and after\n" +
+			"the cluster is gone. It deletes only what tags prove to be the cluster's. A second run finishes what the first left.",
+		Example: "  vacate teardown --cluster-name prod --dry-run\n" +
+			"  vacate teardown --cluster-name prod --yes && terraform destroy\n" +
+			"  vacate teardown --cluster-name prod --pipeline",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			target, err := f.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return f.run(cmd, target)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.name, "cluster-name", "", "the EKS cluster's `name`")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "stop at the plan, which also says why anything is stuck")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
+	flags.BoolVar(&f.awsOnly, "aws-only", false, "leave the cluster alone, and only sweep AWS")
+	flags.BoolVar(&f.pipeline, "pipeline", false, "remove only vacate's own hooks, stack and marks, and spare Karpenter")
+	flags.DurationVar(&f.limits.Drain, "drain-timeout", teardown.DefaultDrain, "how long disruption budgets may hold pods before those are deleted")
+	flags.DurationVar(&f.limits.Stuck, "stuck-after", teardown.DefaultStuck, "how much longer Karpenter gets before it is stopped, and its work is done for it")
+	flags.DurationVar(&f.timeout, "timeout", time.Hour, "the longest that applying takes")
+	f.output.add(flags)
+	f.add(flags)
+	return cmd
+}
+
+func (f *teardownFlags) open(ctx context.Context) (*teardown.Target, error) {
+	switch {
+	case f.name == "":
+		return nil, errors.New("teardown needs --cluster-name")
+	case f.limits.Drain < 0 || f.limits.Stuck <= 0 || f.timeout <= 0:
+		return nil, errors.New("--stuck-after and --timeout must be above zero, and --drain-timeout must not be below")
+	}
+	cfg, err := cloud.Load(ctx, f.access)
+	if err = cmp.Or(f.output.check(), err); err != nil {
+		return nil, err
+	}
+	target, err := teardown.Open(ctx, cfg, f.name)
+	if err != nil || target.EKS == nil || f.awsOnly {
+		return target, err
+	}
+	kube, _, err := cluster.LoadConfig(f.kubeconfig, f.kubecontext)
+	if err != nil {
+		return nil, fmt.Errorf("cluster %s exists, but %w", f.name, err)
+	}
+	return target, target.Connect(kube)
+}
+
+// A remover applies a plan, and returns what is left if that is known.
+type remover func(ctx context.Context, tell func(string)) (*teardown.Plan, error)
+
+func (f *teardownFlags) plan(ctx context.Context, target *teardown.Target) (teardown.Plan, remover, error) {
+	if f.pipeline {
+		p, err := target.Pipeline(ctx, nth.Marking())
+		if err != nil {
+			return teardown.Plan{}, nil, err
+		}
+		return p.Plan, func(ctx context.Context, tell func(string)) (*teardown.Plan, error) {
+			err := p.Apply(ctx, tell)
+			after, looking := target.Pipeline(ctx, nth.Marking())
+			if looking != nil {
+				return nil, cmp.Or(err, looking)
+			}
+			return &after.Plan, err
+		}, nil
+	}
+	f.limits.Start = time.Now()
+	plan, err := target.Plan(ctx, f.limits)
+	return plan, func(ctx context.Context, tell func(string)) (*teardown.Plan, error) {
+		f.limits.Start = time.Now()
+		left, err := target.Apply(ctx, teardown.Run{Limits: f.limits, Poll: teardown.Poll, Tell: tell})
+		return &left, err
+	}, err
+}
+
+func (f *teardownFlags) run(cmd *cobra.Command, target *teardown.Target) error {
+	plan, apply, err := f.plan(cmd.Context(), target)
+	if err != nil {
+		return err
+	}
+	text := cmd.OutOrStdout()
+	if f.output.format == "json" {
+		text = cmd.ErrOrStderr()
+	}
+	_, _ = io.WriteString(text, f.showPlan(target, plan))
+	result := teardownResult{Cluster: target.Name, Account: target.Account, Region: target.Region, Plan: plan}
+	// Terraform's pipeline is no reason to ask, but it is one to exit with 1.
+	if result.Applied = !f.dryRun && !plan.Clean(); result.Applied {
+		if err := f.ask(cmd); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeoutCause(cmd.Context(), f.timeout, fmt.Errorf("the --timeout of %s is over", f.timeout))
+		defer cancel()
+		if result.Left, err = apply(ctx, func(step string) { cmd.PrintErrln(" ", oneLine(step)) }); ctx.Err() != nil {
+			err = fmt.Errorf("%w: run this again to go on", context.Cause(ctx))
+		}
+		_, _ = io.WriteString(text, showLeft(result.Left, err))
+	} else if plan.Unseen != nil {
+		err = errors.New("not everything could be looked at")
+	} else if f.pipeline && !f.dryRun && plan.Keep != nil {
+		err = errors.New(plan.Keep[0].Note)
+	}
+	if err != nil {
+		result.Error, err = oneLine(err.Error()), problem{err}
+	}
+	if f.output.format == "json" {
+		return cmp.Or(writeJSON(cmd.OutOrStdout(), result), err)
+	}
+	return err
+}
+
+// ask takes no answer from a pipe, so that nothing which happens to print the name can delete a cluster's nodes.
+func (f *teardownFlags) ask(cmd *cobra.Command) error {
+	if f.yes {
+		return nil
+	}
+	if !isTerminal(os.Stdin) {
+		return errors.New("nothing was changed, since there is no terminal to ask at: pass --yes")
+	}
+	return ask(cmd.Context(), os.Stdin, cmd.ErrOrStderr(), "This cannot be undone. Type the cluster's name to go on:", func(answer string) bool { return answer == f.name })
+}

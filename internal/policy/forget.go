@@ -1,0 +1,26 @@
+package policy
+
+import (
+	"strings"
+	"time"
+)
+
+// Forget returns the change that takes a Node's record off it, along with the marks that the record lists as ours.
+func Forget(node Node, marking Marking) *Change {
+	p := newPass(State{Node: node}, Settings{Marking: marking}, time.Time{})
+	p.next.Record.Entries = nil
+	p.settleCordon()
+	p.settleMarks()
+	return &Change{From: node, To: p.next}
+}
+
+// Unfinished says which of a Node's notices are not dealt with yet, or "" if none.
+func Unfinished(node Node) string {
+	var notices []string
+	for e := range newPass(State{Node: node}, Settings{}, time.Time{}).live {
+		if e.Drained.IsZero() {
+			notices = append(notices, describe(e))
+		}
+	}
+	return strings.Join(notices, "; ")
+}

@@ -1,0 +1,222 @@
+package teardown
+
+import (
+	"slices"
+	"time"
+)
+
+// Limits bound the waits for a live Karpenter. They count from an object's deletion, or from Start if that is later.
+type Limits struct {
+	Start time.Time
+	// Drain is how long budgets and do-not-disrupt may hold pods. Stuck is how much longer Karpenter then gets.
+	Drain, Stuck time.Duration
+}
+
+// The usual limits.
+const (
+	DefaultDrain = 5 * time.Minute
+	DefaultStuck = 3 * time.Minute
+	// settling is how long someone else's finalizer gets.
+	settling = 30 * time.Second
+)
+
+// Pass is what is due now. The steps do not depend on one another. With none and no wait, nothing more can be done.
+type Pass struct {
+	Steps []Step
+	// Waiting says for what.
+	Waiting string
+}
+
+type pass struct {
+	Pass
+	State
+	Limits
+	now time.Time
+	// spent reports whether a step has been given up on.
+	spent func(Step) bool
+}
+
+// Next decides. Each stage holds back the later ones for as long as it has something to do or to wait for.
+func Next(s State, limits Limits, spent func(Step) bool, now time.Time) Pass {
+	p := &pass{State: s, Limits: limits, now: now, spent: spent}
+	stages := []func(){p.tag, p.terminate, p.sweep}
+	switch {
+	case s.Cluster == nil:
+	case p.works():
+		stages = []func(){p.tag, p.unblock, p.deletePools, p.drain, p.terminateOrphans, p.deleteClasses, p.sweepAfterKarpenter, p.settle}
+	default:
+		// A finalizer guards something in AWS, so that goes first.
+		stages = []func(){p.tag, p.stop, p.unblock, p.deletePools, p.terminate, p.sweep, p.releaseNodes, p.releaseClasses, p.settle}
+	}
+	for i := 0; i < len(stages) && p.Steps == nil && p.Waiting == ""; i++ {
+		stages[i]()
+	}
+	return p.Pass
+}
+
+func (p *pass) add(s Step) {
+	if !p.spent(s) {
+		p.Steps = append(p.Steps, s)
+	}
+}
+
+func (p *pass) each(action Action, kind Kind, ids []string) {
+	for _, id := range ids {
+		p.add(Step{Action: action, Object: Object{Kind: kind, Name: id}})
+	}
+}
+
+func (p *pass) delete(objects []Object) {
+	for _, o := range objects {
+		if !o.isDeleting() {
+			p.add(Step{Action: Delete, Object: o})
+		}
+	}
+}
+
+// waited is how long an object has been waited for.
+func (p *pass) waited(o Object) time.Duration {
+	if !o.isDeleting() {
+		return 0
+	}
+	return min(p.now.Sub(o.Deleting), p.now.Sub(p.Start))
+}
+
+// works reports whether Karpenter can be left to release its own finalizers.
+func (p *pass) works() bool {
+	c := p.Cluster
+	// A class rightly waits for as long as its claims do.
+	waiting, patience := c.of(Claim, Node), p.Drain+p.Stuck
+	if !slices.ContainsFunc(waiting, Object.held) {
+		waiting = c.of(Class)
+	}
+	return slices.ContainsFunc(c.Controllers, func(d Controller) bool { return d.Replicas > 0 && d.Ready > 0 }) &&
+		!slices.ContainsFunc(c.Definitions, func(d Definition) bool { return d.Converts && d.Fault != "" }) &&
+		!slices.ContainsFunc(waiting, func(o Object) bool { return o.held() && p.waited(o) > patience })
+}
+
+func (p *pass) tag() { p.each(Tag, Interface, p.Untagged) }
+
+func (p *pass) stop() {
+	for _, d := range p.Cluster.Controllers {
+		if d.Replicas > 0 {
+			p.add(Step{Action: Stop, Object: d.Object})
+		} else if d.Pods > 0 {
+			p.Waiting = "Karpenter's pods to stop"
+		}
+	}
+}
+
+// unblock removes admission webhooks even from under a live Karpenter: they only check what is written, and one that
+// an older release has left fails every deletion.
+func (p *pass) unblock() {
+	p.delete(p.Cluster.of(Webhook))
+	for _, d := range p.Cluster.Definitions {
+		if d.Converts && !p.works() {
+			p.add(Step{Action: StopConversion, Object: d.Object})
+		} else if d.Dropped != "" {
+			p.add(Step{Action: RestoreVersion, Object: d.Object, Dropped: d.Dropped})
+		}
+	}
+}
+
+func (p *pass) deletePools() { p.delete(p.Cluster.of(Pool)) }
+
+func (p *pass) drain() {
+	p.delete(p.Cluster.of(Claim, Node))
+	held := 0
+	for _, o := range p.Cluster.of(Claim, Node) {
+		if o.isDeleting() && o.held() {
+			held++
+		}
+		if o.Kind == Node && o.isDeleting() && p.waited(o) >= p.Drain {
+			p.delete(p.Cluster.Pods[o.Name])
+		}
+	}
+	if held > 0 {
+		p.Waiting = "Karpenter to drain and terminate its nodes"
+	}
+}
+
+// terminateOrphans leaves a live Karpenter's instances alone for as long as it has a claim that could not be deleted:
+// it would only replace them.
+func (p *pass) terminateOrphans() {
+	if !p.occupied() {
+		p.terminate()
+	}
+}
+
+func (p *pass) occupied() bool {
+	c := p.Cluster
+	return slices.ContainsFunc(c.of(Pool, Claim, Node), func(o Object) bool { return !o.isDeleting() || o.held() }) || !c.listed()
+}
+
+func (c *Cluster) listed() bool {
+	return !slices.ContainsFunc(c.Definitions, func(d Definition) bool { return d.Fault != "" })
+}
+
+func (p *pass) deleteClasses() {
+	if p.occupied() {
+		return
+	}
+	p.delete(p.Cluster.of(Class))
+	if slices.ContainsFunc(p.Cluster.of(Class), func(o Object) bool { return o.isDeleting() && o.held() }) {
+		p.Waiting = "Karpenter to delete its instance profiles and launch templates"
+	}
+}
+
+func (p *pass) sweepAfterKarpenter() {
+	if !p.occupied() {
+		p.sweep()
+	}
+}
+
+func (p *pass) terminate() {
+	if p.each(Terminate, Instance, p.Running); p.Ending != nil {
+		p.Waiting = count(len(p.Ending), Instance) + " to terminate"
+	}
+}
+
+func (p *pass) sweep() {
+	p.each(Delete, Template, p.Templates)
+	p.each(Delete, Interface, p.Interfaces)
+	// IAM would delete a profile from under the instances that use it.
+	if p.Unseen[Instance] == nil && len(p.Running)+len(p.Strangers) == 0 {
+		for _, profile := range p.Profiles {
+			p.add(Step{Action: Delete, Object: Object{Kind: Profile, Name: profile.Name}, Roles: profile.Roles})
+		}
+	}
+}
+
+func (p *pass) release(o Object) {
+	if !o.isDeleting() {
+		p.add(Step{Action: Delete, Object: o})
+	} else if o.held() {
+		p.add(Step{Action: Release, Object: o})
+	}
+}
+
+func (p *pass) releaseNodes() {
+	for _, o := range p.Cluster.of(Claim, Node) {
+		// A claim that names no instance yet may be that of any which is still there.
+		alive := slices.Contains(p.Strangers, o.Instance) || slices.Contains(p.Running, o.Instance) || (o.Instance == "" && p.Running != nil)
+		if p.Unseen[Instance] == nil && !alive {
+			p.release(o)
+		}
+	}
+}
+
+func (p *pass) releaseClasses() {
+	if p.Unseen[Template] == nil && p.Unseen[Profile] == nil && len(p.Templates)+len(p.Profiles) == 0 &&
+		p.Cluster.listed() && !slices.ContainsFunc(p.Cluster.of(Claim), Object.held) {
+		for _, o := range p.Cluster.of(Class) {
+			p.release(o)
+		}
+	}
+}
+
+func (p *pass) settle() {
+	if slices.ContainsFunc(p.Cluster.Objects, func(o Object) bool { return o.isDeleting() && !o.held() && p.waited(o) < min(settling, p.Stuck) }) {
+		p.Waiting = "finalizers that are not Karpenter's"
+	}
+}

@@ -1,0 +1,140 @@
+package teardown
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Way is how a teardown goes. The values appear in JSON.
+type Way string
+
+// The ways.
+const (
+	ThroughKarpenter Way = "through-karpenter"
+	PastKarpenter    Way = "past-karpenter"
+	SweepOnly        Way = "sweep"
+)
+
+// Item is one thing, and what there is to say about it.
+type Item struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+	Note string `json:"note,omitempty"`
+}
+
+// Plan is what a teardown would do from one observation. Afterwards, it is what is left.
+type Plan struct {
+	Way    Way    `json:"way"`
+	Remove []Item `json:"remove"`
+	// Keep is what is never removed, and may hold up the deletion of the VPC or go on being billed.
+	Keep []Item `json:"keep,omitempty"`
+	// Unseen says what could not be looked at.
+	Unseen []string `json:"unseen,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+}
+
+// Clean reports whether it is known that nothing is left.
+func (p Plan) Clean() bool { return len(p.Remove)+len(p.Unseen) == 0 }
+
+// Counts says how many there are of each kind, in the order of their removal.
+func Counts(items []Item) (counts []string) {
+	for i, n := 0, 1; i < len(items); i, n = i+1, n+1 {
+		if i+1 == len(items) || items[i+1].Kind != items[i].Kind {
+			counts, n = append(counts, count(n, items[i].Kind)), 0
+		}
+	}
+	return counts
+}
+
+func (p *pass) plan() Plan {
+	plan := Plan{Way: SweepOnly, Remove: []Item{}}
+	objects := func(kinds ...Kind) {
+		for _, kind := range kinds {
+			for _, o := range p.Cluster.of(kind) {
+				plan.Remove = append(plan.Remove, Item{kind, o.Name, p.why(o)})
+			}
+		}
+	}
+	ids := func(kind Kind, all []string) {
+		for _, id := range all {
+			plan.Remove = append(plan.Remove, Item{Kind: kind, Name: id})
+		}
+	}
+	if p.Cluster != nil {
+		p.describeCluster(&plan)
+		objects(Webhook, Pool, Claim, Node, Class)
+	}
+	ids(Instance, slices.Concat(p.Running, p.Ending))
+	ids(Template, p.Templates)
+	for _, profile := range p.Profiles {
+		ids(Profile, []string{profile.Name})
+	}
+	ids(Interface, p.Interfaces)
+	for _, kind := range slices.Sorted(maps.Keys(p.Unseen)) {
+		plan.Unseen = append(plan.Unseen, p.Unseen[kind].Error())
+	}
+	return plan
+}
+
+func (p *pass) describeCluster(plan *Plan) {
+	if plan.Way = PastKarpenter; p.works() {
+		plan.Way = ThroughKarpenter
+	}
+	managed := p.Cluster.of(Pool, Class)
+	for _, d := range p.Cluster.Controllers {
+		if plan.Way == PastKarpenter && d.Replicas > 0 {
+			managed = append(managed, d.Object)
+			plan.Notes = append(plan.Notes, "Deployment "+d.Name+" is not doing its work. It is scaled to zero, so that it cannot come back midway.")
+		}
+	}
+	for _, d := range p.Cluster.Definitions {
+		if d.Fault != "" {
+			plan.Unseen = append(plan.Unseen, d.Fault)
+		}
+		if d.Converts && plan.Way == PastKarpenter {
+			plan.Notes = append(plan.Notes, "CRD "+d.Name+" has a conversion webhook that nothing serves. It is turned off.")
+		}
+		if d.Dropped != "" {
+			plan.Notes = append(plan.Notes, "CRD "+d.Name+" has objects stored as "+d.Dropped+", which it no longer lists. That version is put back.")
+		}
+	}
+	for _, o := range managed {
+		if note := o.Manager + " manages Karpenter's objects, and may bring them back. Suspend it first."; o.Manager != "" && !slices.Contains(plan.Notes, note) {
+			plan.Notes = append(plan.Notes, note)
+		}
+	}
+}
+
+// why says what an object's finalizers are waiting for.
+func (p *pass) why(o Object) string {
+	var reasons []string
+	if slices.Contains(p.Strangers, o.Instance) {
+		reasons = append(reasons, "its instance "+o.Instance+" lacks the tags that would prove it the cluster's, so only Karpenter may terminate it")
+	}
+	if o.isDeleting() && o.held() {
+		reasons = append(reasons, "Karpenter's finalizer waits for "+p.awaited(o))
+	}
+	if others := o.others(); o.isDeleting() && len(others) > 0 {
+		reasons = append(reasons, "it waits for "+strings.Join(others, ", ")+", which is not Karpenter's to remove")
+	}
+	return strings.Join(reasons, "; ")
+}
+
+func (p *pass) awaited(o Object) string {
+	pods := p.Cluster.Pods[o.Node]
+	switch {
+	case !slices.ContainsFunc(p.Cluster.Controllers, func(d Controller) bool { return d.Replicas > 0 && d.Ready > 0 }):
+		return "a controller, and none is ready"
+	case o.Kind == Class && len(p.Cluster.of(Claim)) > 0:
+		return count(len(p.Cluster.of(Claim)), Claim) + " to go, which deleting a class does not bring about"
+	case o.Kind == Class:
+		return "its instance profiles and launch templates to be deleted"
+	case pods != nil:
+		return fmt.Sprintf("%s to leave, such as %s: a PodDisruptionBudget or do-not-disrupt can hold them for ever", count(len(pods), pod), pods[0].Name)
+	case slices.Contains(p.Ending, o.Instance):
+		return "instance " + o.Instance + " to terminate"
+	}
+	return "its volumes to detach, and the controller to terminate its instance"
+}

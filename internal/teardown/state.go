@@ -1,0 +1,117 @@
+// Package teardown removes what Karpenter has made, in a cluster and in AWS, in an order that cannot hang.
+//
+// It keeps no state. Each pass observes, asks Next for the steps that are due, and applies them, so a second run
+// finishes what the first left.
+package teardown
+
+import (
+	"slices"
+	"time"
+)
+
+// Kind is a kind of thing that is removed, or kept. The values appear in JSON.
+type Kind string
+
+// The kinds. Older releases of Karpenter have other names for the first three.
+const (
+	Pool      Kind = "NodePool"
+	Claim     Kind = "NodeClaim"
+	Class     Kind = "EC2NodeClass"
+	Node      Kind = "Node"
+	Webhook   Kind = "webhook configuration"
+	Instance  Kind = "instance"
+	Template  Kind = "launch template"
+	Profile   Kind = "instance profile"
+	Interface Kind = "network interface"
+	Volume    Kind = "volume"
+	Balancer  Kind = "load balancer"
+)
+
+// State is one observation.
+type State struct {
+	Cloud
+	// Cluster is nil for the sweep alone.
+	Cluster *Cluster
+}
+
+// Cloud holds only what is proven to be the cluster's, and is not gone yet.
+type Cloud struct {
+	// Running instances are yet to be terminated, and Ending ones are shutting down.
+	Running, Ending []string
+	// Untagged are those instances' interfaces that lack InterfaceTag.
+	Untagged []string
+	// Templates and Interfaces are ids. These interfaces are attached to nothing.
+	Templates, Interfaces []string
+	Profiles              []InstanceProfile
+	// Strangers are the instances of claims and Nodes that are not terminated, and that no tag proves to be the cluster's.
+	Strangers []string
+	// Unseen says why a kind could not be listed. That is never taken for none.
+	Unseen map[Kind]error
+}
+
+// InstanceProfile is one that Karpenter made.
+type InstanceProfile struct {
+	Name  string
+	Roles []string
+}
+
+// Cluster is Karpenter's part of one.
+type Cluster struct {
+	Controllers []Controller
+	Definitions []Definition
+	// Objects are of the first five kinds.
+	Objects []Object
+	// Pods are those that a drain waits for, by the name of a Node that is being deleted.
+	Pods map[string][]Object
+}
+
+// Object is something in Kubernetes.
+type Object struct {
+	Kind Kind
+	// Path is its URL in the apiserver.
+	Path, Name   string
+	UID, Version string
+	Finalizers   []string
+	Deleting     time.Time
+	// Instance and Node are those of a claim or a Node.
+	Instance, Node string
+	// Manager names the GitOps tool that owns it, if one says so.
+	Manager string
+}
+
+// Controller is a Deployment of Karpenter.
+type Controller struct {
+	Object
+	Replicas, Ready int
+	// Pods counts those that may still act, once it is scaled to zero.
+	Pods int
+}
+
+// Definition is one of Karpenter's CRDs.
+type Definition struct {
+	Object
+	// Converts says that it has a conversion webhook, which the controller serves.
+	Converts bool
+	// Fault says why its objects cannot be listed.
+	Fault string
+	// Dropped is a version in which objects are still stored, though the CRD no longer has it.
+	Dropped string
+}
+
+func (c *Cluster) of(kinds ...Kind) []Object {
+	return slices.DeleteFunc(slices.Clone(c.Objects), func(o Object) bool { return !slices.Contains(kinds, o.Kind) })
+}
+
+func isKarpenters(finalizer string) bool {
+	return finalizer == "karpenter.sh/termination" || finalizer == "karpenter.k8s.aws/termination"
+}
+
+// held reports whether Karpenter has a finalizer on the object.
+func (o Object) held() bool { return slices.ContainsFunc(o.Finalizers, isKarpenters) }
+
+func (o Object) isDeleting() bool { return !o.Deleting.IsZero() }
+
+// others returns the finalizers that are not Karpenter's. It is never nil.
+func (o Object) others() []string {
+	return slices.DeleteFunc(append([]string{}, o.Finalizers...), isKarpenters)
+}
