@@ -110,7 +110,7 @@ func (f *teardownFlags) plan(ctx context.Context, target *teardown.Target) (tear
 			if looking != nil {
 				return nil, cmp.Or(err, looking)
 			}
-			return &after.Plan, err
+			return &after.Plan, cmp.Or(err, after.Verify())
 		}, nil
 	}
 	f.limits.Start = time.Now()

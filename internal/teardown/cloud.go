@@ -111,8 +111,14 @@ func (t *Target) observeInterfaces(ctx context.Context, c *Cloud, attached []str
 	leaked, err := t.interfaces(ctx, filter("tag:"+cniTag, t.Name), filter("status", "available"))
 	for _, in := range append(tagged, leaked...) {
 		id := aws.ToString(in.NetworkInterfaceId)
-		if !seen[id] && in.Status == types.NetworkInterfaceStatusAvailable && t.owner.ownsInterface(tagsOf(in.TagSet), time.Now()) {
+		switch all := tagsOf(in.TagSet); {
+		case seen[id]:
+		case in.Status != types.NetworkInterfaceStatusAvailable:
+			c.Attached++
+		case t.owner.ownsInterface(all, time.Now()):
 			c.Interfaces = append(c.Interfaces, id)
+		case t.owner.willOwnInterface(all, time.Now()):
+			c.Young = append(c.Young, id)
 		}
 		seen[id] = true
 	}

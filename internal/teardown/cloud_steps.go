@@ -33,6 +33,8 @@ func unlessGone(doing, action string, err error) error {
 // inBatches returns the errors by id.
 func (t *Target) inBatches(ctx context.Context, action Action, ids []string) map[string]error {
 	failed := map[string]error{}
+	// If every id is denied, splitting them finds out nothing more.
+	denials := 32
 	var try func(ids []string)
 	try = func(ids []string) {
 		var err error
@@ -43,8 +45,12 @@ func (t *Target) inBatches(ctx context.Context, action Action, ids []string) map
 		} else {
 			_, err = t.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
 		}
-		// One id that is gone or protected fails the whole call, so halves are tried until it stands alone.
-		if half := len(ids) / 2; half > 0 && (isGone(err) || code(err) == "OperationNotPermitted") {
+		// One id that is gone, protected or denied fails the whole call, so halves are tried until it stands alone.
+		denied := code(err) == "UnauthorizedOperation" && denials > 0
+		if half := len(ids) / 2; half > 0 && (denied || isGone(err) || code(err) == "OperationNotPermitted") {
+			if denied {
+				denials--
+			}
 			try(ids[:half])
 			try(ids[half:])
 			return

@@ -82,7 +82,7 @@ func explainKube(doing string, err error) error {
 func readObject(kind Kind, collection string, m metav1.ObjectMeta) Object {
 	o := Object{
 		Kind: kind, Path: collection + "/" + m.Name, Name: strings.TrimPrefix(m.Namespace+"/"+m.Name, "/"),
-		UID: string(m.UID), Version: m.ResourceVersion, Finalizers: m.Finalizers, Manager: managerOf(m),
+		UID: string(m.UID), Version: m.ResourceVersion, Created: m.CreationTimestamp.Time, Finalizers: m.Finalizers, Manager: managerOf(m),
 	}
 	if m.DeletionTimestamp != nil {
 		o.Deleting = m.DeletionTimestamp.Time

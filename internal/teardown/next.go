@@ -16,7 +16,7 @@ type Limits struct {
 const (
 	DefaultDrain = 5 * time.Minute
 	DefaultStuck = 3 * time.Minute
-	// settling is how long someone else's finalizer gets.
+	// settling is how long someone else's finalizer gets, and EC2's listings to catch up.
 	settling = 30 * time.Second
 )
 
@@ -44,10 +44,15 @@ func Next(s State, limits Limits, spent func(Step) bool, now time.Time) Pass {
 	case s.Cluster == nil:
 	case p.works():
 		stages = []func(){p.tag, p.unblock, p.deletePools, p.drain, p.terminateOrphans, p.deleteClasses, p.sweepAfterKarpenter, p.settle}
+	case p.mayRecover():
+		stages = []func(){p.tag, func() { p.Waiting = "Karpenter to be ready again" }}
+	case p.mayRelaunch():
+		stages = []func(){p.tag, p.stop, p.unblock, p.deletePools}
 	default:
 		// A finalizer guards something in AWS, so that goes first.
 		stages = []func(){p.tag, p.stop, p.unblock, p.deletePools, p.terminate, p.sweep, p.releaseNodes, p.releaseClasses, p.settle}
 	}
+	stages = append(stages, p.awaitInterfaces)
 	for i := 0; i < len(stages) && p.Steps == nil && p.Waiting == ""; i++ {
 		stages[i]()
 	}
@@ -83,16 +88,26 @@ func (p *pass) waited(o Object) time.Duration {
 }
 
 // works reports whether Karpenter can be left to release its own finalizers.
-func (p *pass) works() bool {
-	c := p.Cluster
+func (p *pass) works() bool { return p.Cluster.serving() && !p.overdue() }
+
+func (p *pass) overdue() bool {
 	// A class rightly waits for as long as its claims do.
-	waiting, patience := c.of(Claim, Node), p.Drain+p.Stuck
+	waiting := p.Cluster.of(Claim, Node)
 	if !slices.ContainsFunc(waiting, Object.held) {
-		waiting = c.of(Class)
+		waiting = p.Cluster.of(Class)
 	}
-	return slices.ContainsFunc(c.Controllers, func(d Controller) bool { return d.Replicas > 0 && d.Ready > 0 }) &&
-		!slices.ContainsFunc(c.Definitions, func(d Definition) bool { return d.Converts && d.Fault != "" }) &&
-		!slices.ContainsFunc(waiting, func(o Object) bool { return o.held() && p.waited(o) > patience })
+	return slices.ContainsFunc(waiting, func(o Object) bool { return o.held() && p.waited(o) > p.Drain+p.Stuck })
+}
+
+// mayRecover keeps a mere restart of the controller from turning a drain into a termination with none.
+func (p *pass) mayRecover() bool {
+	return p.Cluster.wanted() && !p.overdue() && p.now.Sub(p.Last.Served) < p.Stuck
+}
+
+// mayRelaunch reports whether a controller that has not been stopped still has a pool to launch from.
+func (p *pass) mayRelaunch() bool {
+	c := p.Cluster
+	return c.wanted() && (!c.listed() || slices.ContainsFunc(c.of(Pool), func(o Object) bool { return !o.isDeleting() }))
 }
 
 func (p *pass) tag() { p.each(Tag, Interface, p.Untagged) }
@@ -151,10 +166,6 @@ func (p *pass) occupied() bool {
 	return slices.ContainsFunc(c.of(Pool, Claim, Node), func(o Object) bool { return !o.isDeleting() || o.held() }) || !c.listed()
 }
 
-func (c *Cluster) listed() bool {
-	return !slices.ContainsFunc(c.Definitions, func(d Definition) bool { return d.Fault != "" })
-}
-
 func (p *pass) deleteClasses() {
 	if p.occupied() {
 		return
@@ -200,7 +211,9 @@ func (p *pass) releaseNodes() {
 	for _, o := range p.Cluster.of(Claim, Node) {
 		// A claim that names no instance yet may be that of any which is still there.
 		alive := slices.Contains(p.Strangers, o.Instance) || slices.Contains(p.Running, o.Instance) || (o.Instance == "" && p.Running != nil)
-		if p.Unseen[Instance] == nil && !alive {
+		if max(p.now.Sub(o.Created), p.now.Sub(p.Start)) < min(settling, p.Stuck) {
+			p.Waiting = "EC2 to list the newest instances"
+		} else if p.Unseen[Instance] == nil && !alive {
 			p.release(o)
 		}
 	}
@@ -218,5 +231,14 @@ func (p *pass) releaseClasses() {
 func (p *pass) settle() {
 	if slices.ContainsFunc(p.Cluster.Objects, func(o Object) bool { return o.isDeleting() && !o.held() && p.waited(o) < min(settling, p.Stuck) }) {
 		p.Waiting = "finalizers that are not Karpenter's"
+	}
+}
+
+// awaitInterfaces comes last. One that is still attached long after our instances are gone has been given to another.
+func (p *pass) awaitInterfaces() {
+	if p.Young != nil {
+		p.Waiting = count(len(p.Young), Interface) + " that the CNI may yet attach"
+	} else if p.Attached > 0 && p.now.Sub(p.Last.Ending) < settling {
+		p.Waiting = count(p.Attached, Interface) + " to be detached"
 	}
 }

@@ -61,6 +61,15 @@ func (o owner) ownsInterface(t tags, now time.Time) bool {
 	if name, ok := t[cniTag]; ok && name != o.name {
 		return false
 	}
+	return t[InterfaceTag] == o.name || (t[cniTag] == o.name && t.age(now) > cniGrace)
+}
+
+// willOwnInterface is for one that is attached to nothing, and may stay so.
+func (o owner) willOwnInterface(t tags, now time.Time) bool {
+	return t[cniTag] == o.name && t.age(now).Abs() <= cniGrace
+}
+
+func (t tags) age(now time.Time) time.Duration {
 	created, _ := time.Parse(time.RFC3339, t["node.k8s.amazonaws.com/createdAt"]) // One with no time is not new.
-	return t[InterfaceTag] == o.name || (t[cniTag] == o.name && now.Sub(created) > cniGrace)
+	return now.Sub(created)
 }

@@ -40,7 +40,8 @@ type Pipeline struct {
 	target  *Target
 	marking policy.Marking
 	account *setup.Account
-	holds   []cloud.Hold
+	// hooked are the groups that the stack has put hooks on.
+	hooked []string
 	// stack is empty unless setup made one, and elsewhere says who made the pipeline otherwise.
 	stack     string
 	elsewhere error
@@ -53,8 +54,12 @@ func (t *Target) Pipeline(ctx context.Context, marking policy.Marking) (p *Pipel
 	if p.account, err = setup.Open(ctx, t.aws); err != nil {
 		return nil, err
 	}
-	groups, err := p.readStack(ctx)
-	for _, err := range []error{err, p.readHolds(ctx, groups)} {
+	p.hooked, err = p.readStack(ctx)
+	holds, listing := p.readHolds(ctx)
+	for _, h := range holds {
+		p.Remove = append(p.Remove, Item{Hold, h.Instance, "it is " + h.state + ", and is released from " + h.Hook + " if that holds it"})
+	}
+	for _, err := range []error{err, listing} {
 		if err != nil {
 			p.Unseen = append(p.Unseen, err.Error())
 		}
@@ -101,8 +106,13 @@ func (p *Pipeline) readStack(ctx context.Context) ([]string, error) {
 	return nil, err
 }
 
+type hold struct {
+	cloud.Hold
+	state string
+}
+
 // readHolds finds the instances that wait at a hook of vacate's, in a group that the stack or a tag proves the cluster's.
-func (p *Pipeline) readHolds(ctx context.Context, hooked []string) error {
+func (p *Pipeline) readHolds(ctx context.Context) (holds []hold, err error) {
 	client := autoscaling.NewFromConfig(p.target.aws)
 	groups, err := cloud.Collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(client, nil),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []scaling.AutoScalingGroup {
@@ -110,7 +120,7 @@ func (p *Pipeline) readHolds(ctx context.Context, hooked []string) error {
 		})
 	for _, g := range groups {
 		name := aws.ToString(g.AutoScalingGroupName)
-		if !slices.Contains(hooked, name) && !slices.ContainsFunc(g.Tags, func(tag scaling.TagDescription) bool { return aws.ToString(tag.Key) == policy.MemberTag+p.target.Name }) {
+		if !slices.Contains(p.hooked, name) && !slices.ContainsFunc(g.Tags, func(tag scaling.TagDescription) bool { return aws.ToString(tag.Key) == policy.MemberTag+p.target.Name }) {
 			continue
 		}
 		for _, in := range g.Instances {
@@ -120,18 +130,19 @@ func (p *Pipeline) readHolds(ctx context.Context, hooked []string) error {
 			} else if strings.Contains(state, "Pending") {
 				kind = notice.LaunchHook
 			}
-			hold := cloud.Hold{Group: name, Hook: pipeline.Hook(kind), Instance: aws.ToString(in.InstanceId)}
-			p.holds, p.Remove = append(p.holds, hold), append(p.Remove, Item{Hold, hold.Instance, "it is " + state + ", and is released from " + hold.Hook + " if that holds it"})
+			holds = append(holds, hold{cloud.Hold{Group: name, Hook: pipeline.Hook(kind), Instance: aws.ToString(in.InstanceId)}, state})
 		}
 	}
-	return explain("listing the Auto Scaling groups", "autoscaling:DescribeAutoScalingGroups", err)
+	return holds, explain("listing the Auto Scaling groups", "autoscaling:DescribeAutoScalingGroups", err)
 }
 
 // Apply releases the hooks first, since deleting a launch hook terminates whatever waits at it. It removes the marks
 // last, once no notice can bring them back.
 func (p *Pipeline) Apply(ctx context.Context, tell func(string)) error {
-	var errs []error
-	for _, h := range p.holds {
+	// More may have come to wait since the plan was shown.
+	holds, err := p.readHolds(ctx)
+	errs := []error{err}
+	for _, h := range holds {
 		tell("Releasing instance " + h.Instance)
 		_, err := autoscaling.NewFromConfig(p.target.aws).CompleteLifecycleAction(ctx, &autoscaling.CompleteLifecycleActionInput{
 			AutoScalingGroupName: &h.Group, LifecycleHookName: &h.Hook, InstanceId: &h.Instance, LifecycleActionResult: new("CONTINUE"),
@@ -155,6 +166,14 @@ func (p *Pipeline) Apply(ctx context.Context, tell func(string)) error {
 		errs = append(errs, errors.New(strings.Join(p.Unseen, "; ")))
 	}
 	return cmp.Or(errors.Join(errs...), p.elsewhere)
+}
+
+// Verify is for a Pipeline that was read after Apply. An instance may rightly wait on, at someone else's hook.
+func (p *Pipeline) Verify() error {
+	if p.Unseen != nil || slices.ContainsFunc(p.Remove, func(i Item) bool { return i.Kind != Hold }) {
+		return errors.New("not everything is known to be gone: uninstall vacate's chart, and run this again")
+	}
+	return nil
 }
 
 func (p *Pipeline) unmark(ctx context.Context, name string) error {

@@ -72,6 +72,9 @@ func (p *pass) plan() Plan {
 		ids(Profile, []string{profile.Name})
 	}
 	ids(Interface, p.Interfaces)
+	for _, id := range p.Young {
+		plan.Remove = append(plan.Remove, Item{Interface, id, "the CNI has just made it, so it goes only if it is still unattached when it is five minutes old"})
+	}
 	for _, kind := range slices.Sorted(maps.Keys(p.Unseen)) {
 		plan.Unseen = append(plan.Unseen, p.Unseen[kind].Error())
 	}
@@ -125,7 +128,7 @@ func (p *pass) why(o Object) string {
 func (p *pass) awaited(o Object) string {
 	pods := p.Cluster.Pods[o.Node]
 	switch {
-	case !slices.ContainsFunc(p.Cluster.Controllers, func(d Controller) bool { return d.Replicas > 0 && d.Ready > 0 }):
+	case !p.Cluster.ready():
 		return "a controller, and none is ready"
 	case o.Kind == Class && len(p.Cluster.of(Claim)) > 0:
 		return count(len(p.Cluster.of(Claim)), Claim) + " to go, which deleting a class does not bring about"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,42 +23,6 @@ const (
 	// maxWaves bounds the passes that find new instances to terminate.
 	maxWaves = 5
 )
-
-func (t *Target) observe(ctx context.Context) (s State, err error) {
-	var named []string
-	if t.kube != nil {
-		if s.Cluster, err = t.kube.observe(ctx); err != nil {
-			return s, err
-		}
-		for _, o := range s.Cluster.of(Claim, Node) {
-			named = append(named, o.Instance)
-		}
-	}
-	// AWS comes second, so that no object can name an instance that is newer than the listing.
-	s.Cloud = t.observeCloud(ctx, named)
-	return s, ctx.Err()
-}
-
-// Plan only reads.
-func (t *Target) Plan(ctx context.Context, limits Limits) (Plan, error) {
-	if t.kube != nil && t.EKS.AutoMode {
-		return Plan{}, fmt.Errorf("cluster %s is in EKS Auto Mode, whose NodePools are EKS's to remove: for a Karpenter of your own beside it, delete its NodePools and pass --aws-only", t.Name)
-	}
-	s, err := t.observe(ctx)
-	if err != nil && !errors.Is(err, errOtherCluster) && ctx.Err() == nil {
-		err = fmt.Errorf("cluster %s exists, but cannot be read at %s: %w. Restore the way to it, or pass --aws-only once Karpenter is sure to be gone", t.Name, t.kube.host, err)
-	}
-	if err != nil {
-		return Plan{}, err
-	}
-	return t.describe(ctx, s, limits), nil
-}
-
-func (t *Target) describe(ctx context.Context, s State, limits Limits) Plan {
-	plan := (&pass{State: s, Limits: limits, now: time.Now()}).plan()
-	t.listKept(ctx, &plan, s.Interfaces)
-	return plan
-}
 
 // Run is one application of a plan.
 type Run struct {
@@ -79,7 +44,11 @@ type Run struct {
 // If ctx ends first, the error is ctx's.
 func (t *Target) Apply(ctx context.Context, r Run) (Plan, error) {
 	r.Target, r.tries, r.errors, r.done = t, map[string]int{}, map[string]error{}, map[string]Step{}
-	var last State
+	// However long the plan was pondered, a Karpenter that it found serving gets its full time to recover.
+	if !t.last.Served.IsZero() {
+		t.last.Served = time.Now()
+	}
+	last := State{Cloud: Cloud{Unseen: map[Kind]error{Instance: errors.New("nothing could be looked at")}}}
 	var err error
 	for idle, blind := 0, 0; idle < 2 && err == nil; {
 		var s State
@@ -139,7 +108,7 @@ func (r *Run) fought(s State) error {
 	if s.Cluster == nil {
 		return nil
 	}
-	back := slices.DeleteFunc(s.Cluster.of(Pool, Class), func(o Object) bool { return r.done[o.Path].UID == "" || r.done[o.Path].UID == o.UID })
+	back := slices.DeleteFunc(s.Cluster.of(Webhook, Pool, Class), func(o Object) bool { return r.done[o.Path].UID == "" || r.done[o.Path].UID == o.UID })
 	for _, d := range s.Cluster.Controllers {
 		if d.Replicas > 0 && r.done[d.Path].Action == Stop {
 			back = append(back, d.Object)
@@ -151,11 +120,11 @@ func (r *Run) fought(s State) error {
 	return fmt.Errorf("%s has brought back %s %s: suspend it, and run this again", cmp.Or(back[0].Manager, "something, such as a GitOps tool,"), back[0].Kind, back[0].Name)
 }
 
-// apply reports whether there were steps, all of them new and none failing.
+// apply reports whether there were steps, all of them new and none failing, and nothing to wait for.
 func (r *Run) apply(ctx context.Context, next Pass) (smooth bool) {
 	r.announce(next)
 	errs := r.act(ctx, next.Steps)
-	smooth = next.Steps != nil
+	smooth = next.Steps != nil && next.Waiting == ""
 	for i, s := range next.Steps {
 		if s.Action == Terminate && r.tries[s.key()] == 0 && i == 0 {
 			r.waves++
@@ -225,11 +194,12 @@ func (r *Run) say(text string) {
 	}
 }
 
-// failures has each cause once. A failure to tag matters even if nothing is left: what leaked could not be proven.
+// failures has each cause once. If nothing is left, only a failure to tag matters: what leaked could not be proven.
+// A policy with conditions on tags denies the deletion of what has just gone.
 func (r *Run) failures(left Plan) error {
 	causes := map[string]error{}
 	for key, err := range r.errors {
-		if err != nil && r.tries[key] >= maxTries && len(causes) < 10 {
+		if err != nil && r.tries[key] >= maxTries && len(causes) < 10 && (!left.Clean() || strings.HasPrefix(key, string(Tag))) {
 			causes[err.Error()] = err
 		}
 	}

@@ -32,7 +32,11 @@ type State struct {
 	Cloud
 	// Cluster is nil for the sweep alone.
 	Cluster *Cluster
+	Last    Sightings
 }
+
+// Sightings say when a run last saw Karpenter serving, and an instance shutting down.
+type Sightings struct{ Served, Ending time.Time }
 
 // Cloud holds only what is proven to be the cluster's, and is not gone yet.
 type Cloud struct {
@@ -43,6 +47,9 @@ type Cloud struct {
 	// Templates and Interfaces are ids. These interfaces are attached to nothing.
 	Templates, Interfaces []string
 	Profiles              []InstanceProfile
+	// Young are unattached interfaces that the CNI has only just made. Attached counts the others that have InterfaceTag.
+	Young    []string
+	Attached int
 	// Strangers are the instances of claims and Nodes that are not terminated, and that no tag proves to be the cluster's.
 	Strangers []string
 	// Unseen says why a kind could not be listed. That is never taken for none.
@@ -69,10 +76,10 @@ type Cluster struct {
 type Object struct {
 	Kind Kind
 	// Path is its URL in the apiserver.
-	Path, Name   string
-	UID, Version string
-	Finalizers   []string
-	Deleting     time.Time
+	Path, Name        string
+	UID, Version      string
+	Finalizers        []string
+	Created, Deleting time.Time
 	// Instance and Node are those of a claim or a Node.
 	Instance, Node string
 	// Manager names the GitOps tool that owns it, if one says so.
@@ -100,6 +107,23 @@ type Definition struct {
 
 func (c *Cluster) of(kinds ...Kind) []Object {
 	return slices.DeleteFunc(slices.Clone(c.Objects), func(o Object) bool { return !slices.Contains(kinds, o.Kind) })
+}
+
+func (c *Cluster) listed() bool {
+	return !slices.ContainsFunc(c.Definitions, func(d Definition) bool { return d.Fault != "" })
+}
+
+// wanted reports whether Kubernetes would start a controller.
+func (c *Cluster) wanted() bool {
+	return slices.ContainsFunc(c.Controllers, func(d Controller) bool { return d.Replicas > 0 })
+}
+
+func (c *Cluster) ready() bool {
+	return slices.ContainsFunc(c.Controllers, func(d Controller) bool { return d.Replicas > 0 && d.Ready > 0 })
+}
+
+func (c *Cluster) serving() bool {
+	return c.ready() && !slices.ContainsFunc(c.Definitions, func(d Definition) bool { return d.Converts && d.Fault != "" })
 }
 
 func isKarpenters(finalizer string) bool {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -30,6 +31,8 @@ type account struct {
 	t *testing.T
 	// meddle sees each call first, and may answer it.
 	meddle func(w http.ResponseWriter, action string) (answered bool)
+	// denied is an id that no call may name. beaten is an action that someone else does first, so that ours is denied.
+	denied, beaten string
 	// after sees each call once it has had its effect.
 	after func(action string)
 }
@@ -49,7 +52,12 @@ func (a *account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	form, _ := url.ParseQuery(string(body))
-	if a.meddle == nil || !a.meddle(w, form.Get("Action")) {
+	if a.denied != "" && bytes.Contains(body, []byte(a.denied)) {
+		deny(w)
+	} else if a.beaten != "" && a.beaten == form.Get("Action") {
+		a.Sim.ServeHTTP(httptest.NewRecorder(), r)
+		deny(w)
+	} else if a.meddle == nil || !a.meddle(w, form.Get("Action")) {
 		if a.Sim.ServeHTTP(w, r); a.after != nil {
 			a.after(form.Get("Action"))
 		}
@@ -164,6 +172,11 @@ func throttle(w http.ResponseWriter, action string) {
 	}
 }
 
+func deny(w http.ResponseWriter) {
+	w.WriteHeader(http.StatusForbidden)
+	_, _ = io.WriteString(w, "<Response><Errors><Error><Code>UnauthorizedOperation</Code></Error></Errors></Response>")
+}
+
 func TestKilledAnywhereAndThrottledARerunEndsClean(t *testing.T) {
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -269,13 +282,39 @@ func TestADenialNamesItsActionAndTheRestGoesOn(t *testing.T) {
 	}
 }
 
-func TestAProtectedInstanceHoldsUpNoOther(t *testing.T) {
+func TestAProtectedOrDeniedInstanceHoldsUpNoOther(t *testing.T) {
+	for _, protected := range []bool{true, false} {
+		play(t, func(a *account) {
+			a.addOurs(9)
+			id := a.instance(awssim.Instance{Tags: tagged("prod", pool, "main"), Protected: protected}, "ours")
+			if !protected {
+				a.denied = id
+			}
+			left, err := a.tearDown(a.t.Context())
+			if got := strings.Join(teardown.Counts(left.Remove), ", "); err == nil || got != "1 instance, 2 instance profiles" || left.Remove[0].Name != id {
+				t.Errorf("got %v and %+v", err, left)
+			}
+		})
+	}
+}
+
+func TestADenialForWhatHasGoneIsNoFailure(t *testing.T) {
 	play(t, func(a *account) {
-		a.addOurs(9)
-		id := a.instance(awssim.Instance{Tags: tagged("prod", pool, "main"), Protected: true}, "ours")
-		left, err := a.tearDown(a.t.Context())
-		if got := strings.Join(teardown.Counts(left.Remove), ", "); err == nil || got != "1 instance, 2 instance profiles" || left.Remove[0].Name != id {
+		a.addOurs(1)
+		a.beaten = "DeleteLaunchTemplate"
+		if left, err := a.tearDown(a.t.Context()); err != nil || !left.Clean() {
 			t.Errorf("got %v and %+v", err, left)
+		}
+	})
+}
+
+func TestAYoungInterfaceGoesOnceItIsOldEnough(t *testing.T) {
+	play(t, func(a *account) {
+		start := time.Now()
+		a.AddInterface(awssim.Interface{Tags: map[string]string{"cluster.k8s.amazonaws.com/name": "prod", "node.k8s.amazonaws.com/createdAt": start.Format(time.RFC3339)}})
+		_, err := a.tearDown(a.t.Context())
+		if ours, _ := a.contents(); err != nil || ours != nil || time.Since(start) < 5*time.Minute {
+			t.Errorf("got %v after %s, with %v still there", err, time.Since(start), ours)
 		}
 	})
 }

@@ -34,6 +34,7 @@ type Target struct {
 	kube *kube
 	// vpcs are those of the cluster and of its instances, as far as they have been seen.
 	vpcs map[string]bool
+	last Sightings
 }
 
 // EKS is what that says of a cluster.
