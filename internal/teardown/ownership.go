@@ -12,7 +12,7 @@ import (
 const (
 	// ProtectTag on an EKS cluster refuses its teardown.
 	ProtectTag = "vacate.sh/protect"
-	// InterfaceTag, with the cluster's name, is put on an instance's interfaces before it is terminated. EC2 forgets the
+	// InterfaceTag has the cluster's name, and is put on an instance's interfaces before it is terminated. EC2 forgets the
 	// instance within the hour, and the tag is then the only proof of whose a leaked interface was.
 	InterfaceTag = "vacate.sh/teardown"
 

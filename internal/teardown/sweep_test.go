@@ -52,12 +52,13 @@ func (a *account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	form, _ := url.ParseQuery(string(body))
-	if a.denied != "" && bytes.Contains(body, []byte(a.denied)) {
+	switch {
+	case a.denied != "" && bytes.Contains(body, []byte(a.denied)):
 		deny(w)
-	} else if a.beaten != "" && a.beaten == form.Get("Action") {
+	case a.beaten != "" && a.beaten == form.Get("Action"):
 		a.Sim.ServeHTTP(httptest.NewRecorder(), r)
 		deny(w)
-	} else if a.meddle == nil || !a.meddle(w, form.Get("Action")) {
+	case a.meddle == nil || !a.meddle(w, form.Get("Action")):
 		if a.Sim.ServeHTTP(w, r); a.after != nil {
 			a.after(form.Get("Action"))
 		}

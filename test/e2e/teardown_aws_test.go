@@ -174,7 +174,7 @@ func onlyThePipeline(a *account) {
 		if signed := r.Header.Get("Authorization"); strings.Contains(signed, "/autoscaling/") || strings.Contains(signed, "/eks/") {
 			a.AWS.ServeHTTP(w, r)
 		} else {
-			a.Sim.ServeHTTP(w, r)
+			a.ServeHTTP(w, r)
 		}
 	}))
 	a.ok(err)
