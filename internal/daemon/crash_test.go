@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/vacate/vacate/internal/daemon"
 	"github.com/vacate/vacate/internal/sandbox/awssim"
 	"github.com/vacate/vacate/internal/sandbox/world"
@@ -16,8 +18,10 @@ import (
 func (s *stage) land(node string, p world.Pod) {
 	s.t.Helper()
 	p.Node = node
-	_, err := s.AddPod(s.t.Context(), p)
-	s.must(err)
+	// The Node is being drained, so the pod can be gone before it is seen to run.
+	if _, err := s.AddPod(s.t.Context(), p); !apierrors.IsNotFound(err) {
+		s.must(err)
+	}
 }
 
 func (s *stage) answered(instance string) bool {

@@ -4,13 +4,14 @@ package moto
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/vacate/vacate/internal/sandbox/process"
@@ -37,9 +38,11 @@ func Start(tb testing.TB) string {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(p.Kill)
+	// moto loads its code on the first call, which on a busy machine takes longer than a command waits for its account.
+	client := sts.New(sts.Options{Region: "us-east-1", BaseEndpoint: new("http://" + address), RetryMaxAttempts: 1, Credentials: credentials.NewStaticCredentialsProvider("testing", "testing", "")})
 	if err := wait.PollUntilContextTimeout(tb.Context(), 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-		return err == nil && conn.Close() == nil, nil
+		_, err := client.GetCallerIdentity(ctx, nil)
+		return err == nil, nil
 	}); err != nil {
 		tb.Fatalf("waiting for moto: %v", err)
 	}
