@@ -38,7 +38,9 @@ func TestInfraApplied(t *testing.T) {
 	w.write("main.tf", ours)
 	w.tofu(".", apply...)
 	a.refuses("If Terraform made them")
-	if found := w.findings(w.tofu(".", "show", "-json")); found != nil {
+	// moto gives every hook this target and this role, whatever it was made with.
+	invented := strings.NewReplacer("arn:aws:sqs:us-east-1:123456789012:my-queue", "", "arn:aws:iam::1234567890:role/my-auto-scaling-role", "")
+	if found := w.findings(invented.Replace(w.tofu(".", "show", "-json"))); found != nil {
 		t.Errorf("the doctor finds in the state: %+v", found)
 	}
 
