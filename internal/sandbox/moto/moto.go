@@ -4,14 +4,13 @@ package moto
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/vacate/vacate/internal/sandbox/process"
@@ -38,15 +37,31 @@ func Start(tb testing.TB) string {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(p.Kill)
-	// moto loads its code on the first call, which on a busy machine takes longer than a command waits for its account.
-	client := sts.New(sts.Options{Region: "us-east-1", BaseEndpoint: new("http://" + address), RetryMaxAttempts: 1, Credentials: credentials.NewStaticCredentialsProvider("testing", "testing", "")})
-	if err := wait.PollUntilContextTimeout(tb.Context(), 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		_, err := client.GetCallerIdentity(ctx, nil)
-		return err == nil, nil
-	}); err != nil {
+	if err := warm(tb.Context(), "http://"+address); err != nil {
 		tb.Fatalf("waiting for moto: %v", err)
 	}
 	return "http://" + address
+}
+
+// warm makes moto load each service. It does so at the first call, under a lock that holds up the calls to every
+// other service, and on a busy machine for longer than a command waits.
+func warm(ctx context.Context, endpoint string) error {
+	for _, service := range []string{"sts", "ec2", "autoscaling", "iam", "eks", "sqs", "sns", "events", "kms", "cloudformation"} {
+		err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
+			// Any answer will do. EC2, which is by far the largest, also loads a region's data.
+			r, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint+"/?Action=DescribeVpcs", nil)
+			if err != nil {
+				return false, err
+			}
+			r.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=testing/20300101/us-east-1/"+service+"/aws4_request")
+			answer, err := http.DefaultClient.Do(r)
+			return err == nil && answer.Body.Close() == nil, nil
+		})
+		if err != nil {
+			return fmt.Errorf("loading %s: %w", service, err)
+		}
+	}
+	return nil
 }
 
 // Env is a whole environment in which AWS's clients reach only the endpoint.
