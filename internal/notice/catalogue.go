@@ -15,10 +15,12 @@ type Listing struct {
 func Catalogue() []Listing {
 	return []Listing{
 		{Spot, "Spot interruption", "aws.ec2", []string{"EC2 Spot Instance Interruption Warning"}},
-		// Editions of the EC2 guide disagree on this name.
+		// Editions of the EC2 guide disagree on both names.
 		{Reservation, "capacity reservation interruption", "aws.ec2", []string{
 			"EC2 Capacity Reservation Instance Interruption Warning",
 			"EC2 Interruptible Capacity Reservation Instance Interruption Warning",
+			"Capacity Block Reservation Expiration Warning",
+			"Capacity Block Expiration Warning",
 		}},
 		{StateChange, "instance state change", "aws.ec2", []string{"EC2 Instance State-change Notification"}},
 		{TerminateHook, "Auto Scaling termination", "aws.autoscaling", []string{"EC2 Instance-terminate Lifecycle Action"}},

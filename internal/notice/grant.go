@@ -23,6 +23,10 @@ func Grants() []Grant {
 	return []Grant{
 		{"TakeNotices", OnQueue, []string{"sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"}},
 		{"Look", InRegion, []string{"autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeLifecycleHooks", "ec2:DescribeInstances"}},
+		{"LookFurther", InRegion, []string{
+			"autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeScalingActivities", "ec2:DescribeInstanceStatus",
+			"elasticloadbalancing:DescribeTargetGroups", "elasticloadbalancing:DescribeTargetHealth",
+		}},
 		{"AnswerHooks", OnGroups, []string{"autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"}},
 		{"DecryptNotices", OnKey, []string{"kms:Decrypt"}},
 	}
