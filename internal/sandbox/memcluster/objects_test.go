@@ -7,6 +7,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
@@ -94,8 +95,8 @@ func testWatch(f *fixture) {
 func (f *fixture) next(w watch.Interface) string {
 	select {
 	case event := <-w.ResultChan():
-		if pod, ok := event.Object.(*corev1.Pod); ok {
-			return string(event.Type) + " " + pod.Name
+		if obj, ok := event.Object.(metav1.Object); ok {
+			return string(event.Type) + " " + obj.GetName()
 		}
 		return string(event.Type)
 	case <-time.After(10 * time.Second):
@@ -133,4 +134,28 @@ func testOtherKinds(f *fixture) {
 	version, err := f.client.Discovery().ServerVersion()
 	must(f.T, err)
 	equal(f, "major version", version.Major, "1")
+}
+
+func testAttachments(f *fixture) {
+	ctx, attachments := f.Context(), f.client.StorageV1().VolumeAttachments()
+	_, err := attachments.Create(ctx, &storagev1.VolumeAttachment{
+		ObjectMeta: metav1.ObjectMeta{Name: "a"},
+		Spec: storagev1.VolumeAttachmentSpec{
+			Attacher: "ebs.csi.aws.com", NodeName: "somewhere", Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new("data")},
+		},
+		Status: storagev1.VolumeAttachmentStatus{Attached: true},
+	}, metav1.CreateOptions{})
+	must(f.T, err)
+	list, err := attachments.List(ctx, metav1.ListOptions{})
+	must(f.T, err)
+	equal(f, "listed, and not yet attached", len(list.Items) == 1 && !list.Items[0].Status.Attached, true)
+
+	w, err := attachments.Watch(ctx, metav1.ListOptions{ResourceVersion: list.ResourceVersion})
+	must(f.T, err)
+	defer w.Stop()
+	must(f.T, attachments.Delete(ctx, "a", metav1.DeleteOptions{}))
+	equal(f, "event", f.next(w), "DELETED a")
+
+	_, err = attachments.List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=somewhere"})
+	f.refused(err, 400)
 }

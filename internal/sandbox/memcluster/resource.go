@@ -7,6 +7,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -30,10 +31,11 @@ const (
 	leases      resource = "leases"
 	budgets     resource = "poddisruptionbudgets"
 	deployments resource = "deployments"
+	attachments resource = "volumeattachments"
 )
 
 func resources() []resource {
-	return []resource{nodes, namespaces, pods, events, leases, budgets, deployments}
+	return []resource{nodes, namespaces, pods, events, leases, budgets, deployments, attachments}
 }
 
 func (r resource) kind() schema.GroupVersionKind {
@@ -52,11 +54,13 @@ func (r resource) kind() schema.GroupVersionKind {
 		return policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget")
 	case deployments:
 		return appsv1.SchemeGroupVersion.WithKind("Deployment")
+	case attachments:
+		return storagev1.SchemeGroupVersion.WithKind("VolumeAttachment")
 	}
 	panic("memcluster: no kind for " + r)
 }
 
-func (r resource) namespaced() bool    { return r != nodes && r != namespaces }
+func (r resource) namespaced() bool    { return r != nodes && r != namespaces && r != attachments }
 func (r resource) hasStatus() bool     { return r != events && r != leases }
 func (r resource) hasGeneration() bool { return r == pods || r == budgets || r == deployments }
 
