@@ -21,6 +21,8 @@ func (s *Sim) serveAutoScaling(c call) ([]byte, *refusal) {
 		return s.describeGroups(c)
 	case "DescribeAutoScalingInstances":
 		return s.describeMembers(c)
+	case "DescribeScalingActivities":
+		return s.describeActivities(c)
 	case "RecordLifecycleActionHeartbeat":
 		a, refused := s.activeAction(c)
 		if refused != nil {
@@ -178,11 +180,12 @@ func (s *Sim) describeGroup(g *Group) describedGroup {
 	for _, process := range g.Suspended {
 		out.Suspended = append(out.Suspended, struct{ ProcessName string }{process})
 	}
-	for _, id := range slices.Sorted(maps.Keys(s.instances)) {
-		if in := s.instances[id]; in.Group == g.Name && in.LifecycleState != leftGroup && !strings.HasPrefix(in.LifecycleState, "Warmed:") {
+	for _, in := range s.instances {
+		if in.Group == g.Name && in.LifecycleState != leftGroup && !strings.HasPrefix(in.LifecycleState, "Warmed:") {
 			out.Instances = append(out.Instances, in.member("Healthy"))
 		}
 	}
+	slices.SortFunc(out.Instances, func(a, b groupMember) int { return strings.Compare(a.ID, b.ID) })
 	return out
 }
 

@@ -23,6 +23,7 @@ const (
 func (s *Sim) serveEC2(c call) ([]byte, *refusal) {
 	serve, ok := map[string]func(call) ([]byte, *refusal){
 		"DescribeInstances":         s.describeInstances,
+		"DescribeInstanceStatus":    s.describeStatus,
 		"TerminateInstances":        s.terminateInstances,
 		"DescribeNetworkInterfaces": s.describeInterfaces,
 		"CreateTags":                s.tagInterfaces,
@@ -108,27 +109,19 @@ func (s *Sim) terminateInstances(c call) ([]byte, *refusal) {
 }
 
 func (s *Sim) describeInstances(c call) ([]byte, *refusal) {
-	ids := c.list("InstanceId")
-	filters, refused := readFilters(c, "instance-id", "instance-state-name")
+	filters, refused := readFilters(c, "instance-id", "instance-state-name", "capacity-reservation-id")
 	if refused != nil {
 		return nil, refused
 	}
-	if len(ids) > 0 && c.form.Has("MaxResults") {
-		return nil, badRequest("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
-	}
-	limit, refused := pageSize(c, 5, maxIDs, math.MaxInt)
+	ids, limit, refused := s.instancesAsked(c, math.MaxInt)
 	if refused != nil {
 		return nil, refused
-	}
-	if refused := s.checkIDs(ids); refused != nil {
-		return nil, refused
-	}
-	if len(ids) == 0 {
-		ids = slices.Collect(maps.Keys(s.instances))
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool {
 		in := s.instances[id]
-		return !in.described() || !filters.pass(in.Tags, map[string]string{"instance-id": id, "instance-state-name": string(in.State)})
+		return !in.described() || !filters.pass(in.Tags, present(map[string]string{
+			"instance-id": id, "instance-state-name": string(in.State), "capacity-reservation-id": in.CapacityReservation,
+		}))
 	})
 	var out struct {
 		XMLName      xml.Name      `xml:"DescribeInstancesResponse"`
@@ -141,6 +134,19 @@ func (s *Sim) describeInstances(c call) ([]byte, *refusal) {
 		out.Reservations = append(out.Reservations, s.instances[id].reservation(s.opts.Skew, attached[id]))
 	}
 	return toXML(out), nil
+}
+
+// instancesAsked gives the instances that a call names, or else all, and the size of its page.
+func (s *Sim) instancesAsked(c call, usualPage int) (ids []string, limit int, refused *refusal) {
+	ids = c.list("InstanceId")
+	if len(ids) > 0 && c.form.Has("MaxResults") {
+		return nil, 0, badRequest("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
+	}
+	limit, refused = pageSize(c, 5, maxIDs, usualPage)
+	if len(ids) == 0 {
+		return slices.Collect(maps.Keys(s.instances)), limit, refused
+	}
+	return ids, limit, cmp.Or(refused, s.checkIDs(ids))
 }
 
 // page cuts one page out of ids. A token is the id that its page starts at.
@@ -192,6 +198,10 @@ type reservation struct {
 		Tokens     string `xml:"metadataOptions>httpTokens"`
 		Endpoint   string `xml:"metadataOptions>httpEndpoint"`
 
+		Reason              *stateReason `xml:"stateReason"`
+		Hibernation         bool         `xml:"hibernationOptions>configured"`
+		CapacityReservation string       `xml:"capacityReservationId,omitempty"`
+
 		VPC        string         `xml:"vpcId,omitempty"`
 		Interfaces []interfaceRef `xml:"networkInterfaceSet>item"`
 	} `xml:"instancesSet>item"`
@@ -206,7 +216,8 @@ func (in *instance) reservation(skew time.Duration, interfaces []interfaceRef) r
 	r := reservation{ID: "r" + strings.TrimPrefix(in.ID, "i"), Owner: Account}
 	out := &r.Instance
 	out.ID, out.State, out.Type, out.Zone = in.ID, in.State, in.Type, in.Zone
-	out.StateCode = 16 * slices.Index([]State{Pending, Running, ShuttingDown, Terminated, Stopping, Stopped}, in.State)
+	out.StateCode, out.Reason = in.State.code(), in.reason.described()
+	out.Hibernation, out.CapacityReservation = in.Hibernation, in.CapacityReservation
 	out.LaunchTime = in.LaunchTime.Add(skew).UTC().Truncate(time.Second).Format(millisLayout)
 	if in.State != Terminated {
 		out.DNSName, out.IP = in.PrivateDNSName, in.PrivateIP

@@ -96,6 +96,13 @@ func ReservationInterruption(id string, at, end time.Time) Event {
 	})
 }
 
+// CapacityBlockExpiration says that a reservation runs out at end. It names no instance. AWS's sample has only a
+// placeholder for the date, so its format here is a guess.
+func CapacityBlockExpiration(reservation string, at, end time.Time) Event {
+	return bridged("aws.ec2", "Capacity Block Reservation Expiration Warning", at, []string{arn(EC2, "capacity-reservation/"+reservation)},
+		toJSON(map[string]string{"capacity-reservation-id": reservation, "end-date": end.UTC().Format(millisLayout)}))
+}
+
 // LifecycleNotice says that an instance waits at a hook, since a.Started.
 func LifecycleNotice(a LifecycleAction) Event {
 	detail := map[string]string{

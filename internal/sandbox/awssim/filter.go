@@ -32,10 +32,14 @@ func readFilters(c call, fields ...string) (filters, *refusal) {
 			return nil, badRequest("FilterLimitExceeded", "The maximum number of filter values specified on a single call is 200")
 		}
 		if !onTags(name) && !slices.Contains(fields, name) {
-			return nil, badRequest("InvalidParameterValue", fmt.Sprintf("The filter '%s' is invalid", name))
+			return nil, unknownFilter(name)
 		}
 		all = append(all, newFilter(name, values))
 	}
+}
+
+func unknownFilter(name string) *refusal {
+	return badRequest("InvalidParameterValue", fmt.Sprintf("The filter '%s' is invalid", name))
 }
 
 func newFilter(name string, values []string) filter {

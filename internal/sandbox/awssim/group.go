@@ -119,21 +119,19 @@ func (s *Sim) launch(spec Instance, to Place) (Instance, error) {
 
 // ScaleIn terminates an instance that is in service or in the warm pool, once
 // the terminate hooks let it go on.
-func (s *Sim) ScaleIn(id string) error {
-	return s.scale("scaling in", id, PlaceEC2, inService, warmed)
-}
+func (s *Sim) ScaleIn(id string) error { return s.TakeOut(id, LowerCapacity) }
 
 // ScaleInToWarmPool is ScaleIn for an instance that is stopped and kept.
 func (s *Sim) ScaleInToWarmPool(id string) error {
-	return s.scale("warming", id, PlaceWarmPool, inService)
+	return s.scale("warming", id, PlaceWarmPool, "", inService)
 }
 
 // LeaveWarmPool starts a warmed instance and takes it through the launch hooks into service.
 func (s *Sim) LeaveWarmPool(id string) error {
-	return s.scale("putting into service", id, PlaceGroup, warmed)
+	return s.scale("putting into service", id, PlaceGroup, "", warmed)
 }
 
-func (s *Sim) scale(doing, id string, to Place, from ...string) error {
+func (s *Sim) scale(doing, id string, to Place, why Cause, from ...string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	in, ok := s.instances[id]
@@ -149,8 +147,11 @@ func (s *Sim) scale(doing, id string, to Place, from ...string) error {
 	if in.LifecycleState == warmed {
 		origin = PlaceWarmPool
 	}
-	if to == PlaceGroup {
+	switch to {
+	case PlaceGroup:
 		s.start(in)
+	case PlaceEC2:
+		s.recordActivity(in, why)
 	}
 	s.travel(in, origin, to)
 	return nil

@@ -33,11 +33,16 @@ type Change struct {
 	Category   string    // default scheduledChange
 	Region     string    // the affected region; any but the Sim's makes it a backup event
 	PageSize   int       // instances to a message; default all
+	Canceled   bool      // closed, and EC2 does not call it completed
+	Silent     bool      // only DescribeInstanceStatus shows this version
 }
 
 func (c Change) withDefaults() Change {
 	c.ID = cmp.Or(c.ID, "1")
 	c.Code = cmp.Or(c.Code, InstanceStop)
+	if c.Canceled {
+		c.Status = "closed"
+	}
 	c.Status = cmp.Or(c.Status, "upcoming")
 	c.Service = cmp.Or(c.Service, "EC2")
 	c.Category = cmp.Or(c.Category, "scheduledChange")
@@ -112,18 +117,21 @@ func healthTime(t time.Time) string {
 	return t.UTC().Format(http.TimeFormat)
 }
 
-// Schedule announces, updates or closes a change. When the window of a stop or
-// a retirement opens, its instances stop. Other codes leave EC2's state alone,
-// as a reboot does.
+// Schedule announces, updates or closes a change, which DescribeInstanceStatus
+// shows too. When the window of a stop or a retirement opens, its instances
+// stop. Other codes leave EC2's state alone, as a reboot does.
 func (s *Sim) Schedule(c Change) {
 	c = c.withDefaults()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	told := c
 	told.Start, told.End = s.stamp(c.Start), s.stamp(c.End)
-	for _, page := range Health(told, s.stamp(time.Now())) {
-		s.announce(page)
+	if !c.Silent {
+		for _, page := range Health(told, s.stamp(time.Now())) {
+			s.announce(page)
+		}
 	}
+	s.list(c)
 	key := c.arn()
 	delete(s.windows, key)
 	stops := c.Code == InstanceStop || c.Code == InstanceRetirement || c.Code == PersistentRetirement
@@ -138,7 +146,10 @@ func (s *Sim) Schedule(c Change) {
 		}
 		for _, id := range ids {
 			if in, ok := s.instances[id]; ok {
-				s.stop(in)
+				because(BySchedule, s.stop)(in)
+				if e := in.events[key]; e != nil {
+					e.finish(completed)
+				}
 			}
 		}
 	})

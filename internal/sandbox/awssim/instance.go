@@ -22,6 +22,13 @@ const (
 	Terminated   State = "terminated"
 )
 
+func (s State) code() int {
+	return 16 * slices.Index([]State{Pending, Running, ShuttingDown, Terminated, Stopping, Stopped}, s)
+}
+
+// BlockLead is how long before a Capacity Block ends its instances are terminated.
+const BlockLead = 30 * time.Minute
+
 // SpotLead is the time from a Spot warning to the interruption.
 const SpotLead = 120 * time.Second
 
@@ -31,7 +38,9 @@ type Instance struct {
 	PrivateIP, PrivateDNSName string
 	Tags                      map[string]string
 	Spot                      bool
-	Protected                 bool // against TerminateInstances, and nothing else
+	Protected                 bool   // against TerminateInstances, and nothing else
+	Hibernation               bool   // it is configured to be able to
+	CapacityReservation       string // the id of the one that it runs in
 	State                     State
 	LaunchTime                time.Time // of the latest start
 	Group                     string
@@ -46,8 +55,11 @@ func (i Instance) ProviderID() string { return "aws:///" + i.Zone + "/" + i.ID }
 
 type instance struct {
 	Instance
-	since  time.Time // when it entered State
-	starts int
+	since    time.Time // when it entered State
+	starts   int
+	reason   Reason
+	impaired map[Check]time.Time
+	events   map[string]*statusEvent // by the ARN in AWS Health
 	// then runs when the group's hooks let the instance go on.
 	then func(Result)
 }
@@ -95,7 +107,7 @@ func (s *Sim) add(spec Instance) (*instance, error) {
 	}
 	maps.Copy(tags, spec.Tags)
 	spec.Tags = tags
-	in := &instance{Instance: spec, since: time.Now()}
+	in := &instance{Instance: spec, since: time.Now(), impaired: map[Check]time.Time{}, events: map[string]*statusEvent{}}
 	s.instances[spec.ID] = in
 	return in, nil
 }
@@ -129,11 +141,11 @@ func (s *Sim) InterruptSpotAt(id string, action InstanceAction, emitted time.Tim
 		s.announce(SpotInterruption(id, action, s.stamp(emitted)))
 		switch action {
 		case Hibernate:
-			s.stop(in)
+			because(BySpotStop, s.stop)(in)
 		case Stop:
-			s.reclaim(in, emitted.Add(SpotLead), s.stop)
+			s.reclaim(in, emitted.Add(SpotLead), because(BySpotStop, s.stop))
 		default:
-			s.reclaim(in, emitted.Add(SpotLead), s.terminate)
+			s.reclaim(in, emitted.Add(SpotLead), because(BySpotReclaim, s.terminate))
 		}
 	})
 }
@@ -146,6 +158,18 @@ func (s *Sim) InterruptReservation(id string, end time.Time) error {
 	})
 }
 
+// ExpireCapacityBlock warns now that a reservation runs out at end, and terminates its instances BlockLead before that.
+func (s *Sim) ExpireCapacityBlock(reservation string, end time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.announce(CapacityBlockExpiration(reservation, s.stamp(time.Now()), s.stamp(end)))
+	for _, in := range s.instances {
+		if in.CapacityReservation == reservation {
+			s.reclaim(in, end.Add(-BlockLead), s.terminate)
+		}
+	}
+}
+
 // RecommendRebalance warns of raised risk. Nothing follows from it.
 func (s *Sim) RecommendRebalance(id string) error {
 	return s.change("recommending a rebalance of", id, []State{Running}, func(*instance) {
@@ -154,9 +178,7 @@ func (s *Sim) RecommendRebalance(id string) error {
 }
 
 // StopInstance stops an instance without warning.
-func (s *Sim) StopInstance(id string) error {
-	return s.change("stopping", id, []State{Pending, Running}, s.stop)
-}
+func (s *Sim) StopInstance(id string) error { return s.StopFor(id, ByAPI) }
 
 // StartInstance starts a stopped instance.
 func (s *Sim) StartInstance(id string) error {
@@ -164,9 +186,7 @@ func (s *Sim) StartInstance(id string) error {
 }
 
 // TerminateInstance terminates an instance without warning and past any hook.
-func (s *Sim) TerminateInstance(id string) error {
-	return s.change("terminating", id, []State{Pending, Running, Stopping, Stopped}, s.terminate)
-}
+func (s *Sim) TerminateInstance(id string) error { return s.TerminateFor(id, ByAPI) }
 
 // change applies f, under the lock, to an instance in one of the given states.
 func (s *Sim) change(doing, id string, from []State, f func(*instance)) error {
@@ -195,18 +215,21 @@ func (s *Sim) reclaim(in *instance, at time.Time, take func(*instance)) {
 
 func (s *Sim) start(in *instance) {
 	in.starts++
-	in.LaunchTime = time.Now()
+	in.LaunchTime, in.reason = time.Now(), ""
+	clear(in.impaired)
 	s.move(in, Pending, Running)
 }
 
 func (s *Sim) stop(in *instance) {
 	if in.State == Pending || in.State == Running {
+		in.reason = ByAPI
 		s.move(in, Stopping, Stopped)
 	}
 }
 
 func (s *Sim) terminate(in *instance) {
 	if in.State != ShuttingDown && in.State != Terminated {
+		in.reason = ByAPI
 		s.move(in, ShuttingDown, Terminated)
 	}
 }
@@ -224,6 +247,9 @@ func (s *Sim) move(in *instance, via, to State) {
 func (s *Sim) enter(in *instance, state State) {
 	in.State, in.since = state, time.Now()
 	if state == Terminated && in.Group != "" && in.then == nil {
+		if in.LifecycleState == inService {
+			s.recordActivity(in, foundGone)
+		}
 		in.LifecycleState = leftGroup
 	}
 	if state == Terminated {

@@ -24,6 +24,7 @@ const (
 	SNS         = "sns"
 	EKS         = "eks"
 	CloudWatch  = "cloudwatch"
+	ELB         = "elasticloadbalancing"
 )
 
 // call is one API request, in any protocol.
@@ -126,6 +127,8 @@ func (s *Sim) serve(ctx context.Context, c call) ([]byte, *refusal) {
 		return s.serveEKS(c)
 	case CloudWatch:
 		return s.serveCloudWatch(c)
+	case ELB:
+		return s.serveELB(c)
 	}
 	return s.serveAutoScaling(c)
 }
@@ -149,6 +152,8 @@ func readCall(r *http.Request) (call, bool) {
 		return call{service: CloudWatch, operation: operation, body: body}, true
 	}
 	form, err := url.ParseQuery(string(body))
-	service, ok := map[string]string{"2016-11-15": EC2, "2011-01-01": AutoScaling, "2010-05-08": IAM, "2011-06-15": STS, "2010-03-31": SNS}[form.Get("Version")]
+	service, ok := map[string]string{
+		"2016-11-15": EC2, "2011-01-01": AutoScaling, "2010-05-08": IAM, "2011-06-15": STS, "2010-03-31": SNS, "2015-12-01": ELB,
+	}[form.Get("Version")]
 	return call{service: service, operation: form.Get("Action"), form: form}, ok && err == nil
 }

@@ -1,7 +1,7 @@
-// Package awssim simulates the parts of SQS, EC2 and Auto Scaling that matter
-// when AWS takes an instance away, and the rules, topics, keys and roles that
-// decide whether a queue hears of it. It is written from AWS's documentation
-// and has not been compared with AWS itself.
+// Package awssim simulates the parts of SQS, EC2, Auto Scaling and ELB that
+// matter when AWS takes an instance away, and the rules, topics, keys and roles
+// that decide whether a queue hears of it. It is written from AWS's
+// documentation and has not been compared with AWS itself.
 //
 // A Sim is an http.Handler for the real SDKs. It opens no socket and starts no
 // goroutine of its own, so it also runs on virtual time.
@@ -51,6 +51,9 @@ type Sim struct {
 	tokens    map[string]*action
 	windows   map[string]*time.Timer // scheduled changes, by event ARN
 
+	activities   []activity             // oldest first
+	targetGroups map[string]targetGroup // by ARN
+
 	interfaces map[string]Interface
 	templates  map[string]Template
 	volumes    map[string]Volume
@@ -72,8 +75,9 @@ type Sim struct {
 	faultsChanged signal
 	calls         map[string]int
 
-	buckets      map[string]*rate.Limiter // of EC2's requests
-	terminations *rate.Limiter            // counts instances, not requests
+	buckets       map[string]*rate.Limiter // of EC2's requests
+	terminations  *rate.Limiter            // counts instances, not requests
+	balancerReads *rate.Limiter
 }
 
 // New returns an empty account.
@@ -92,6 +96,8 @@ func New(opts Options) *Sim {
 		faults:    map[string]Fault{},
 		calls:     map[string]int{},
 
+		targetGroups: map[string]targetGroup{},
+
 		rules:        map[string]rule{},
 		topics:       map[string]topic{},
 		keys:         map[string]*key{},
@@ -106,8 +112,9 @@ func New(opts Options) *Sim {
 		profiles:   map[string]Profile{},
 		clusters:   map[string]Cluster{},
 
-		buckets:      map[string]*rate.Limiter{},
-		terminations: rate.NewLimiter(20, maxIDs),
+		buckets:       map[string]*rate.Limiter{},
+		terminations:  rate.NewLimiter(20, maxIDs),
+		balancerReads: rate.NewLimiter(10, 40),
 	}
 	s.addManagedKeys()
 	return s
