@@ -96,121 +96,101 @@ Parameters:
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group2:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group3:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group4:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group5:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group6:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group7:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group8:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group9:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group10:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group11:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group12:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group13:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group14:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group15:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group16:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group17:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group18:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group19:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
   Group20:
     Type: String
     Description: "an Auto Scaling group to hook"
     Default: ""
     AllowedPattern: '^([^:*?$\x00-\x1f\x7f]{0,255})$'
-    ConstraintDescription: "must be a group's name, without * ? or $"
 
 Rules:
   NewRoleForIRSA:
@@ -402,7 +382,7 @@ Resources:
       Description: Tells vacate of each capacity reservation interruption
       EventPattern:
         source: ["aws.ec2","vacate.sh"]
-        detail-type: ["EC2 Capacity Reservation Instance Interruption Warning","EC2 Interruptible Capacity Reservation Instance Interruption Warning"]
+        detail-type: ["EC2 Capacity Reservation Instance Interruption Warning","EC2 Interruptible Capacity Reservation Instance Interruption Warning","Capacity Block Reservation Expiration Warning","Capacity Block Expiration Warning"]
       Targets:
         - Id: vacate
           Arn: !If [NewQueue, !GetAtt Queue.Arn, !Sub "arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${ExistingQueue}"]
@@ -609,6 +589,11 @@ Resources:
           - Sid: Look
             Effect: Allow
             Action: ["autoscaling:DescribeAutoScalingInstances","autoscaling:DescribeLifecycleHooks","ec2:DescribeInstances"]
+            Resource: ["*"]
+            Condition: {StringEquals: {"aws:RequestedRegion": !Ref "AWS::Region"}}
+          - Sid: LookFurther
+            Effect: Allow
+            Action: ["autoscaling:DescribeAutoScalingGroups","autoscaling:DescribeScalingActivities","ec2:DescribeInstanceStatus","elasticloadbalancing:DescribeTargetGroups","elasticloadbalancing:DescribeTargetHealth"]
             Resource: ["*"]
             Condition: {StringEquals: {"aws:RequestedRegion": !Ref "AWS::Region"}}
           - !If

@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -108,6 +109,26 @@ func TestTheTemplateFitsAndAgreesForEveryNameAndPartition(t *testing.T) {
 				t.Errorf("rules %v, role %s, queue %s", rules, stack["Role"].RoleName, stack["RefusedQueue"].QueueName)
 			}
 		}
+	}
+}
+
+func TestThePrintedTemplateFitsWithLongChoicesAsItsDefaults(t *testing.T) {
+	var groups []string
+	for i := range 20 {
+		groups = append(groups, fmt.Sprintf("%092d", i))
+	}
+	place, long := pipeline.PlaceIn("cn-northwest-1", account), strings.Repeat("a", 63)
+	v := values(t, strings.Repeat("A", 100), pipeline.Values{
+		pipeline.Identity: pipeline.IRSA, pipeline.OIDCIssuer: "oidc.eks.cn-northwest-1.amazonaws.com.cn/id/" + long[:32],
+		pipeline.Namespace: long, pipeline.ServiceAccount: long, pipeline.ExistingRole: long, pipeline.RolePath: "/" + long + "/", pipeline.ExistingQueue: long,
+		pipeline.PermissionsBoundary: place.ARN("iam", "policy/"+long), pipeline.Key: place.ARN("kms", "key/"+long[:36]), pipeline.AlarmTopic: place.ARN("sns", long),
+	}, groups...)
+	text, err := v.CloudFormation()
+	if err := errors.Join(err, v.Check()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := stacksim.Evaluate(text, nil, stacksim.Place(place)); err != nil {
+		t.Errorf("%d bytes: %v", len(text), err)
 	}
 }
 

@@ -24,7 +24,7 @@ run "defaults" {
     error_message = "Without groups there is no rule for hooks."
   }
   assert {
-    condition     = jsondecode(aws_iam_role_policy.this.policy).Statement[*].Sid == ["TakeNotices", "Look"]
+    condition     = jsondecode(aws_iam_role_policy.this.policy).Statement[*].Sid == ["TakeNotices", "Look", "LookFurther"]
     error_message = "Without groups or a key the role may use neither."
   }
   assert {
@@ -64,7 +64,7 @@ run "new_key_and_irsa" {
     error_message = "EventBridge could not use the key."
   }
   assert {
-    condition     = jsondecode(aws_iam_role_policy.this.policy).Statement[2].Resource == [aws_sqs_queue.this[0].kms_master_key_id]
+    condition     = one([for s in jsondecode(aws_iam_role_policy.this.policy).Statement : s.Resource if s.Sid == "DecryptNotices"]) == [aws_sqs_queue.this[0].kms_master_key_id]
     error_message = "The controller could not decrypt."
   }
   assert {
