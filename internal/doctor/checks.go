@@ -36,6 +36,7 @@ func Checks() []Check {
 		{ID: "reader-identity", Claim: "the reader can assume its role", queue: (*exam).readerIdentity},
 		{ID: "reader-permissions", Claim: "the reader may receive and delete", queue: (*exam).readerPermissions},
 		{ID: "reader-key", Claim: "the reader may decrypt", queue: (*exam).readerKey},
+		{ID: "reader-features", Claim: "vacate may make its optional calls", queue: (*exam).readerFeatures},
 		{ID: "reader-running", Claim: "something reads the queue", queue: (*exam).readerRunning},
 		{ID: "reader-alone", Claim: "only one workload reads the queue", queue: (*exam).readerAlone},
 		{ID: "failed-invocations", Claim: "no delivery has failed in the last day", queue: (*exam).failedInvocations},

@@ -36,6 +36,9 @@ func typical(l notice.Listing, region, account string) pattern.Event {
 		}
 	}
 	switch l.Kind {
+	case notice.Reservation:
+		// A Capacity Block's warning names the reservation, and no instance.
+		free("detail.capacity-reservation-id", "detail.end-date")
 	case notice.StateChange:
 		e["detail.state"] = []string{"stopping", "stopped", "shutting-down", "terminated"}
 	case notice.Maintenance:
@@ -111,13 +114,21 @@ func (s Sieve) reading(text string) *reading {
 	return r
 }
 
-// event takes a pattern's word for it that EC2 has the Health codes which it names, since AWS keeps adding them.
+// event takes a pattern's word for it that EC2 has the Health codes which it names, since AWS keeps adding them,
+// and the reservations.
 func (s Sieve) event(kind notice.Kind, p pattern.Pattern) pattern.Event {
-	const path = "detail.eventTypeCode"
 	e := s.events[kind]
-	if codes := p.Values(path); kind == notice.Maintenance && codes != nil {
-		e = maps.Clone(e)
-		e[path] = slices.Concat(e[path], slices.DeleteFunc(codes, func(code string) bool { return !strings.HasPrefix(code, "AWS_EC2_") }))
+	trust := func(path, mark string) {
+		if values := p.Values(path); values != nil {
+			e = maps.Clone(e)
+			e[path] = slices.Concat(e[path], slices.DeleteFunc(values, func(v string) bool { return !strings.Contains(v, mark) }))
+		}
+	}
+	switch kind {
+	case notice.Maintenance:
+		trust("detail.eventTypeCode", "AWS_EC2_")
+	case notice.Reservation:
+		trust("resources", ":capacity-reservation/")
 	}
 	return e
 }

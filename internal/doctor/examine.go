@@ -24,6 +24,8 @@ type exam struct {
 	// forwarded holds the buses to which a rule of the default bus sends notices.
 	forwarded map[string]bool
 
+	// products holds whose a file's roles are, where that is known.
+	products  map[*Role]Product
 	pipelines []*pipeline
 	hooks     hookRoutes
 	// allows holds the fixes that many routes share.

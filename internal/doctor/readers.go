@@ -14,6 +14,7 @@ import (
 // policy names the queue or, beside a lone pipeline, the role of a handler's service account.
 func (x *exam) findReaders() {
 	byQueue, products := map[string][]*Role{}, map[*Role]Product{}
+	x.products = products
 	known := regexp.MustCompile(`(?i)(karpenter)|(vacate)|(termination-handler|\bnth\b)`)
 	for _, role := range x.Roles {
 		names, read := serviceAccounts(role), queuesRead(role)

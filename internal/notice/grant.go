@@ -16,18 +16,41 @@ type Grant struct {
 	Sid     string   `json:"sid"`
 	Scope   Scope    `json:"scope"`
 	Actions []string `json:"actions"`
+	// Optional is set where a drain works without the grant, and says what each action is for.
+	Optional []Feature `json:"-"`
+}
+
+// Feature is something that turns itself off when one of its actions is denied.
+type Feature struct {
+	// Title names it in a sentence.
+	Title   string
+	Actions []string
 }
 
 // Grants lists all that a controller needs in AWS to handle the catalogue.
 func Grants() []Grant {
 	return []Grant{
-		{"TakeNotices", OnQueue, []string{"sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"}},
-		{"Look", InRegion, []string{"autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeLifecycleHooks", "ec2:DescribeInstances"}},
-		{"LookFurther", InRegion, []string{
-			"autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeScalingActivities", "ec2:DescribeInstanceStatus",
-			"elasticloadbalancing:DescribeTargetGroups", "elasticloadbalancing:DescribeTargetHealth",
-		}},
-		{"AnswerHooks", OnGroups, []string{"autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"}},
-		{"DecryptNotices", OnKey, []string{"kms:Decrypt"}},
+		needed("TakeNotices", OnQueue, "sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:ReceiveMessage"),
+		needed("Look", InRegion, "autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeLifecycleHooks", "ec2:DescribeInstances"),
+		optional("LookFurther", InRegion, []Feature{
+			{"the sweep for waiting hooks", []string{"autoscaling:DescribeAutoScalingGroups"}},
+			{"the search for a lost Node's cause", []string{"autoscaling:DescribeScalingActivities"}},
+			{"the sweep for maintenance or failed status checks", []string{"ec2:DescribeInstanceStatus"}},
+			{"the wait for load balancers", []string{"elasticloadbalancing:DescribeTargetGroups", "elasticloadbalancing:DescribeTargetHealth"}},
+		}),
+		needed("AnswerHooks", OnGroups, "autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"),
+		needed("DecryptNotices", OnKey, "kms:Decrypt"),
 	}
+}
+
+func needed(sid string, scope Scope, actions ...string) Grant {
+	return Grant{Sid: sid, Scope: scope, Actions: actions}
+}
+
+func optional(sid string, scope Scope, features []Feature) Grant {
+	g := Grant{Sid: sid, Scope: scope, Optional: features}
+	for _, f := range features {
+		g.Actions = append(g.Actions, f.Actions...)
+	}
+	return g
 }

@@ -3,11 +3,14 @@ package cloudformation_test
 import (
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/vacate/vacate/internal/doctor"
 	"github.com/vacate/vacate/internal/doctor/cloudformation"
+	"github.com/vacate/vacate/internal/notice"
 )
 
 func read(tb testing.TB, path string) string {
@@ -148,6 +151,41 @@ func TestOurTemplatesPass(t *testing.T) {
 		expect(t, pipeline, parameters, "")
 	}
 	expect(t, read(t, "../../../deploy/cloudformation/karpenter.yaml"), "", "")
+}
+
+func TestAPipelineFromBeforeTheOptionalGrantOnlyWarns(t *testing.T) {
+	text := edit(t, read(t, "../../../deploy/cloudformation/pipeline.yaml"), `,"Capacity Block Reservation Expiration Warning","Capacity Block Expiration Warning"`, "")
+	text = regexp.MustCompile(` +- Sid: LookFurther\n(.*\n){4}`).ReplaceAllString(text, "")
+	report := expect(t, text, "Group1=a", "reader-features=warning")
+	found := report.Results[slices.IndexFunc(report.Results, func(r doctor.Result) bool { return r.Status == doctor.Warning })]
+	for _, g := range notice.Grants() {
+		for _, f := range g.Optional {
+			if !strings.Contains(found.Consequence, f.Title) || !strings.Contains(found.Message, f.Actions[0]) {
+				t.Errorf("%+v does not name %+v", found, f)
+			}
+		}
+	}
+	expect(t, edit(t, text, "\nResources:\n", "\nResources:\n  "+strings.ReplaceAll(found.Fix, "\n", "\n  ")+"\n"), "Group1=a", "")
+
+	expect(t, text, "Name=vacate-prod Identity=none ExistingRole=ours", "reader-features=warning")
+	expect(t, text, "ServiceAccount=karpenter", "")
+	expect(t, text, "ServiceAccount=aws-node-termination-handler", "")
+	// What cannot be told must not fail a strict run.
+	expect(t, edit(t, text, "- Sid: Look\n", "- {Effect: Allow, Action: '*', Resource: '*', Condition: {StringEquals: {'aws:PrincipalTag/team': a}}}\n          - Sid: Look\n"), "", "")
+}
+
+func TestARuleForOneCapacityBlockPasses(t *testing.T) {
+	expect(t, edit(t, read(t, "testdata/healthy.yaml"), "  Spot:\n", `  Block:
+    Type: AWS::Events::Rule
+    Properties:
+      Name: !Sub ${Cluster}-block
+      EventPattern:
+        detail-type: [Capacity Block Expiration Warning]
+        resources: ["arn:aws:ec2:eu-west-1:111122223333:capacity-reservation/cr-0123456789abcdef0"]
+        detail: {capacity-reservation-id: [cr-0123456789abcdef0]}
+      Targets: [{Id: q, Arn: !GetAtt Queue.Arn}]
+  Spot:
+`), "", "")
 }
 
 func TestWhatGrowsWithoutBoundIsRefused(t *testing.T) {

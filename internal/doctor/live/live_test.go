@@ -124,7 +124,21 @@ func TestHandlers(t *testing.T) {
 		"a reader that cannot answer hooks": func(s *scene) {
 			s.role(name, "pods.eks.amazonaws.com", allow("", "*", "sqs:*"))
 			s.deployVacate()
-			s.expect(s.examine(), doctor.Warning, "reader-permissions", "autoscaling:CompleteLifecycleAction")
+			s.expect(s.examine(), doctor.Warning, "reader-permissions reader-features", "autoscaling:CompleteLifecycleAction")
+		},
+		"a role without an optional action": func(s *scene) {
+			s.role(name, "pods.eks.amazonaws.com", allow("", "*", "sqs:*", "autoscaling:*", "ec2:Describe*", "elasticloadbalancing:DescribeTargetGroups"))
+			s.deployVacate()
+			s.expect(s.examine(), doctor.Warning, "reader-features", "it is not allowed elasticloadbalancing:DescribeTargetHealth\n",
+				"goes without the wait for load balancers.", "aws iam put-role-policy --role-name "+name, "delivery works (1 warning)")
+			if !s.arrives(notice.Spot) {
+				s.t.Error("the notice was lost")
+			}
+		},
+		"NTH is not asked for optional actions": func(s *scene) {
+			s.role(name, "pods.eks.amazonaws.com", allow("", "*", "sqs:*", "autoscaling:CompleteLifecycleAction", "ec2:DescribeInstances"))
+			s.deploy("nth", nth, 1, "ENABLE_SQS_TERMINATION_DRAINING=true", "QUEUE_URL="+s.Queue.URL())
+			s.expect(s.examine(), doctor.Warning, "", "delivery works.")
 		},
 		"NTH must be able to describe instances": func(s *scene) {
 			s.role(name, "pods.eks.amazonaws.com", allow("", "*", "sqs:*", "autoscaling:*"))

@@ -136,7 +136,7 @@ func (s *scene) role(name, trusted string, statements ...string) string {
 }
 
 func (s *scene) reader(more ...string) {
-	s.role(name, "pods.eks.amazonaws.com", append(more, allow("", "*", "autoscaling:*", "ec2:Describe*"))...)
+	s.role(name, "pods.eks.amazonaws.com", append(more, allow("", "*", "autoscaling:*", "ec2:Describe*", "elasticloadbalancing:Describe*"))...)
 }
 
 // deploy adds a workload whose image and variables make it a handler.
