@@ -21,7 +21,7 @@ const (
 )
 
 // Causes. AWS promises none of these texts. They follow its guides and histories that users have published,
-// but for MaxLifetime, whose wording is unconfirmed.
+// but for MaxLifetime and CapacityRebalancing, which are unconfirmed.
 const (
 	ZoneRebalancing Cause = "At {time} instances were launched to balance instances in zones {zones} with other zones " +
 		"resulting in more than desired number of instances in the group.  " + shrunk

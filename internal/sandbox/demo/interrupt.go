@@ -25,10 +25,11 @@ func Kinds() []Kind {
 	spot := func(action awssim.InstanceAction) func(*awssim.Sim, string) error {
 		return func(s *awssim.Sim, id string) error { return s.InterruptSpot(id, action) }
 	}
-	maintenance := func(status string) func(*awssim.Sim, string) error {
+	maintenance := func(c awssim.Change) func(*awssim.Sim, string) error {
 		return func(s *awssim.Sim, id string) error {
-			start := time.Now().Add(10 * time.Minute)
-			s.Schedule(awssim.Change{ID: id, Instances: []string{id}, Status: status, Start: start, End: start.Add(2 * time.Hour)})
+			c.ID, c.Instances, c.Start = id, []string{id}, time.Now().Add(10*time.Minute)
+			c.End = c.Start.Add(2 * time.Hour)
+			s.Schedule(c)
 			return nil
 		}
 	}
@@ -41,8 +42,24 @@ func Kinds() []Kind {
 			return s.InterruptReservation(id, time.Now().Add(2*time.Minute))
 		}},
 		{"scale-in", "the group terminates the instance once its hook is answered or times out", (*awssim.Sim).ScaleIn},
-		{"maintenance", "AWS Health schedules a stop in 10 minutes", maintenance("upcoming")},
-		{"cancel-maintenance", "AWS Health calls that stop off", maintenance("closed")},
+		{"zone-rebalancing", "like scale-in, with that cause in the group's history", func(s *awssim.Sim, id string) error {
+			return s.TakeOut(id, awssim.ZoneRebalancing)
+		}},
+		{"remove-hook", "the group loses its hook, so that nothing warns of its terminations", func(s *awssim.Sim, id string) error {
+			s.DeleteHook(s.Instance(id).Group, hook)
+			return nil
+		}},
+		{"capacity-block", "the instance's Capacity Block expires; it is terminated in 10 minutes", func(s *awssim.Sim, id string) error {
+			s.ExpireCapacityBlock(s.Instance(id).CapacityReservation, time.Now().Add(10*time.Minute+awssim.BlockLead))
+			return nil
+		}},
+		{"impair", "a status check has been failing for 5 minutes; only a sweep sees it", func(s *awssim.Sim, id string) error {
+			return s.Impair(id, awssim.SystemCheck, time.Now().Add(-5*time.Minute))
+		}},
+		{"heal", "the status check passes again", (*awssim.Sim).Heal},
+		{"maintenance", "AWS Health schedules a stop in 10 minutes", maintenance(awssim.Change{})},
+		{"lost-maintenance", "the same, but its message is lost; only a sweep sees it", maintenance(awssim.Change{Silent: true})},
+		{"cancel-maintenance", "AWS Health calls that stop off", maintenance(awssim.Change{Canceled: true})},
 		{"shutdown", "the instance is stopped without warning", (*awssim.Sim).StopInstance},
 		{"terminate", "the instance is terminated without warning", (*awssim.Sim).TerminateInstance},
 		{"start", "the stopped instance starts again", (*awssim.Sim).StartInstance},

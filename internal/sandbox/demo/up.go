@@ -68,7 +68,7 @@ func exports(env []string, assets string) string {
 	var b strings.Builder
 	// Each of these would outrank a setting below, or fail without its file.
 	b.WriteString("unset AWS_PROFILE AWS_DEFAULT_PROFILE AWS_SESSION_TOKEN AWS_IGNORE_CONFIGURED_ENDPOINT_URLS" +
-		" AWS_ENDPOINT_URL_SQS AWS_ENDPOINT_URL_EC2 AWS_ENDPOINT_URL_AUTO_SCALING\n")
+		" AWS_ENDPOINT_URL_SQS AWS_ENDPOINT_URL_EC2 AWS_ENDPOINT_URL_AUTO_SCALING AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2\n")
 	for _, setting := range env {
 		name, value, _ := strings.Cut(setting, "=")
 		fmt.Fprintf(&b, "export %s=%s\n", name, quote(value))
@@ -104,18 +104,21 @@ func wire(w *world.World) error {
 	if err := w.AWS.Wire(w.Queue, group); err != nil {
 		return err
 	}
-	// Wire has no rule for this warning, which Interrupt can cause.
+	// Wire has no rule for these warnings, which Interrupt can cause.
 	return w.AWS.PutRule(awssim.Rule{
 		Name: w.Queue.Name() + "-reservation",
 		Pattern: `{"source":["aws.ec2","vacate.sh"],"detail-type":["EC2 Capacity Reservation Instance Interruption Warning",` +
-			`"EC2 Interruptible Capacity Reservation Instance Interruption Warning"]}`,
+			`"EC2 Interruptible Capacity Reservation Instance Interruption Warning",` +
+			`"Capacity Block Reservation Expiration Warning","Capacity Block Expiration Warning"]}`,
 		Targets: w.AWS.Rule(w.Queue.Name() + "-spot").Targets,
 	})
 }
 
 func addNodes(ctx context.Context, w *world.World, names ...string) error {
 	for _, name := range names {
-		if _, err := w.AddNode(ctx, world.Node{Name: name, Instance: awssim.Instance{Group: group, Spot: true}}); err != nil {
+		// No real instance is Spot and in a reservation, but this way every kind of Interrupt applies.
+		in := awssim.Instance{Group: group, Spot: true, CapacityReservation: fmt.Sprintf("cr-%017x", name)}
+		if _, err := w.AddNode(ctx, world.Node{Name: name, Instance: in}); err != nil {
 			return err
 		}
 	}
