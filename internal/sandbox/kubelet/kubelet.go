@@ -1,5 +1,5 @@
 // Package kubelet stands in for the kubelets of all nodes. It runs no containers: it reports pods
-// as running, takes the time that they ask for to stop, and remembers how each one ended.
+// as running, takes the time that they ask for to start and stop, and remembers how each one ended.
 package kubelet
 
 import (
@@ -21,6 +21,8 @@ import (
 const (
 	// NeverReady, with any value, keeps a running pod from being Ready.
 	NeverReady = "sandbox.vacate.sh/never-ready"
+	// StartTime is how long a pod runs before it is Ready, as a Go duration. Absent or unreadable, it is 0.
+	StartTime = "sandbox.vacate.sh/start-time"
 	// StopTime is how long a pod needs to shut down, as a Go duration. Absent or unreadable, it is 0.
 	StopTime = "sandbox.vacate.sh/stop-time"
 )

@@ -145,6 +145,20 @@ func TestAPodStaysUntilItHasStopped(t *testing.T) {
 	})
 }
 
+func TestAPodTakesItsTimeAtEachStart(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.must(r.create("slow", map[string]string{kubelet.StartTime: "20s"}))
+		for range 2 {
+			time.Sleep(19 * time.Second)
+			r.expect("slow", "Running")
+			time.Sleep(time.Second)
+			r.expect("slow", "Ready")
+			r.must(r.PowerOff(r.Context(), "node"))
+			r.must(r.PowerOn(r.Context(), "node"))
+		}
+	})
+}
+
 func TestPower(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.must(r.create("before", nil))

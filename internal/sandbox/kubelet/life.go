@@ -42,6 +42,7 @@ type life struct {
 	pod       *corev1.Pod // as last seen
 	ip        netip.Addr
 	running   bool
+	started   time.Time
 	signalled time.Time
 	grace     time.Duration
 	deadline  time.Time
@@ -56,6 +57,7 @@ func (k *Kubelet) observe(pod *corev1.Pod) {
 		k.started++
 		l = &life{
 			running: !k.off[pod.Spec.NodeName],
+			started: time.Now(),
 			ip:      netip.AddrFrom4([4]byte{10, byte(k.started >> 16), byte(k.started >> 8), byte(k.started)}),
 		}
 		k.pods[pod.UID] = l
@@ -79,6 +81,17 @@ func (k *Kubelet) forget(pod *corev1.Pod) {
 		k.settle(l)
 	}
 	delete(k.pods, pod.UID)
+}
+
+// ready says whether a running pod is Ready, and asks to be called again if it will be later.
+func (k *Kubelet) ready(l *life) bool {
+	need, _ := time.ParseDuration(l.pod.Annotations[StartTime])
+	if wait := need - time.Since(l.started); wait > 0 {
+		k.queue.AddAfter(l.pod.UID, wait)
+		return false
+	}
+	_, never := l.pod.Annotations[NeverReady]
+	return !never
 }
 
 // signal starts the shutdown or shortens it. It counts from the first signal, as a kubelet does;
@@ -129,7 +142,9 @@ func (k *Kubelet) setPower(node string, on bool) {
 			continue
 		}
 		if on {
-			l.running = l.running || (l.pod.DeletionTimestamp == nil && !finished(l.pod))
+			if !l.running && l.pod.DeletionTimestamp == nil && !finished(l.pod) {
+				l.running, l.started = true, time.Now()
+			}
 			k.queue.Add(uid)
 			continue
 		}

@@ -17,13 +17,13 @@ func (k *Kubelet) report(ctx context.Context, uid types.UID) error {
 		return nil
 	}
 	pod, pods := l.pod, k.client.CoreV1().Pods(l.pod.Namespace)
-	_, neverReady := pod.Annotations[NeverReady]
+	ready := k.ready(&l)
 	terminating := pod.DeletionGracePeriodSeconds != nil
 
 	var err error
 	switch {
-	case l.running && !terminating && (pod.Status.Phase != corev1.PodRunning || isReady(pod) == neverReady):
-		_, err = pods.UpdateStatus(ctx, l.withStatus(corev1.PodRunning, !neverReady), metav1.UpdateOptions{})
+	case l.running && !terminating && (pod.Status.Phase != corev1.PodRunning || isReady(pod) != ready):
+		_, err = pods.UpdateStatus(ctx, l.withStatus(corev1.PodRunning, ready), metav1.UpdateOptions{})
 	case l.running || !terminating:
 	case len(pod.Finalizers) > 0 && !finished(pod):
 		// A kubelet always reports the last phase. That write is spent only where the object will stay to show it.

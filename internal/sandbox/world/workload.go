@@ -24,7 +24,9 @@ type Pod struct {
 	// Node is where a lone pod is bound. A Deployment's pods only prefer it, and only
 	// on a real control plane: the in-memory one takes the emptiest node.
 	Node                string
+	NodeSelector        map[string]string
 	Grace               time.Duration // whole seconds; default 30 s
+	StartTime           time.Duration // how long it runs before it is Ready
 	StopTime            time.Duration // how long it needs to shut down
 	Labels, Annotations map[string]string
 	PriorityClass       string
@@ -43,12 +45,16 @@ func (p Pod) template() corev1.PodTemplateSpec {
 		Labels:      map[string]string{"app": cmp.Or(p.App, p.Name)},
 		Annotations: map[string]string{kubelet.StopTime: p.StopTime.String()},
 	}
+	if p.StartTime > 0 {
+		meta.Annotations[kubelet.StartTime] = p.StartTime.String()
+	}
 	maps.Copy(meta.Labels, p.Labels)
 	maps.Copy(meta.Annotations, p.Annotations)
 	return corev1.PodTemplateSpec{ObjectMeta: meta, Spec: corev1.PodSpec{
 		Containers:                    []corev1.Container{{Name: "app", Image: "app"}},
 		TerminationGracePeriodSeconds: new(int64(cmp.Or(p.Grace, 30*time.Second).Seconds())),
 		PriorityClassName:             p.PriorityClass,
+		NodeSelector:                  p.NodeSelector,
 	}}
 }
 
@@ -100,6 +106,17 @@ func (w *World) AddDeployment(ctx context.Context, p Pod, replicas int32) error 
 		d, err := deployments.Get(ctx, p.Name, metav1.GetOptions{})
 		return err == nil && d.Status.ReadyReplicas == replicas, err
 	})
+}
+
+// AddService creates a Service over the pods of one app, and named after it. It needs a real control plane.
+func (w *World) AddService(ctx context.Context, ns, app string) error {
+	if _, err := w.Client.CoreV1().Services(namespace(ns)).Create(ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: app},
+		Spec:       corev1.ServiceSpec{Selector: map[string]string{"app": app}, Ports: []corev1.ServicePort{{Port: 80}}},
+	}, metav1.CreateOptions{}); err != nil {
+		return fmt.Errorf("creating Service %s: %w", app, err)
+	}
+	return nil
 }
 
 // AddPDB creates a budget and waits for its status, without which it refuses every eviction. Add the pods first.
