@@ -200,7 +200,7 @@ func classFirst(s *site) {
 
 func uninstalled(s *site) {
 	s.ok(s.Client.AppsV1().Deployments("kube-system").Delete(s.Context(), "karpenter", metav1.DeleteOptions{}))
-	s.ok(errors.Join(s.remove(karpenter.Pool, "main"), s.remove(karpenter.Claim, s.n.name), s.remove(karpenter.Class, "main")))
+	s.ok(errors.Join(s.remove(karpenter.Pool, "main"), s.remove(karpenter.Claim, karpenter.ClaimOf(s.n.name)), s.remove(karpenter.Class, "main")))
 	s.hangs(3)
 	s.tearDown(0, "waits for a controller, and none is ready", "No working Karpenter")
 	s.clean()
@@ -208,7 +208,7 @@ func uninstalled(s *site) {
 
 func stuck(s *site) {
 	s.ok(s.k.Pose(s.Context()))
-	s.ok(s.remove(karpenter.Claim, s.n.name))
+	s.ok(s.remove(karpenter.Claim, karpenter.ClaimOf(s.n.name)))
 	s.hangs(4)
 	s.teardown("--yes", "--drain-timeout=0s", "--stuck-after=2s").exits(0, "Karpenter is running", "Scaling to zero 1 Deployment")
 	s.clean()

@@ -33,6 +33,10 @@ type machine struct {
 
 func (o object) deleted() bool { return o.DeletionTimestamp != nil }
 
+func (o object) asOwner() []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: o.APIVersion, Kind: o.Kind, Name: o.Name, UID: o.UID, BlockOwnerDeletion: new(true)}}
+}
+
 // request never retries, since a refusal is often what is being waited for.
 func (k *Karpenter) request(verb, path string) *rest.Request {
 	return k.world.Client.CoreV1().RESTClient().Verb(verb).AbsPath(path).SetHeader("Accept", "application/json").MaxRetries(0)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -56,11 +54,11 @@ func (k *Karpenter) reconcile(ctx context.Context) error {
 	for _, claim := range claims {
 		pool := claim.Labels[k.api.poolKey()]
 		inUse[pool] = true
-		err = errors.Join(err, k.reconcileClaim(ctx, claim, find(pools, pool), find(nodes, claim.Name)))
+		err = errors.Join(err, k.reconcileClaim(ctx, claim, find(pools, pool), find(nodes, claim.Status.NodeName)))
 	}
 	for _, node := range nodes {
 		if node.deleted() && slices.Contains(node.Finalizers, nodeFinalizer) {
-			err = errors.Join(err, k.finalizeNode(ctx, node))
+			err = errors.Join(err, k.finalizeNode(ctx, node, find(claims, ClaimOf(node.Name))))
 		}
 	}
 	for _, pool := range pools {
@@ -86,6 +84,7 @@ func find(objects []object, name string) *object {
 
 func (k *Karpenter) reconcileClaim(ctx context.Context, claim object, pool, node *object) error {
 	switch {
+	case claim.Status.NodeName == "": // AddNode is not done with it.
 	case !claim.deleted():
 		if pool == nil || pool.deleted() || node == nil || node.deleted() {
 			return k.remove(ctx, k.Path(Claim)+"/"+claim.Name)
@@ -100,36 +99,17 @@ func (k *Karpenter) reconcileClaim(ctx context.Context, claim object, pool, node
 	return nil
 }
 
-func (k *Karpenter) finalizeNode(ctx context.Context, node object) error {
+func (k *Karpenter) finalizeNode(ctx context.Context, node object, claim *object) error {
+	var end time.Time
+	if claim != nil {
+		end, _ = time.Parse(time.RFC3339, claim.Annotations[TerminationTimestamp]) // zero if there is none
+	}
 	if !k.terminated(node.Spec) {
-		if empty, err := k.drain(ctx, node.Name); !empty || !k.terminate(node.Spec) {
+		if empty, err := k.drain(ctx, node.Name, end); !empty || !k.terminate(node.Spec) {
 			return err
 		}
 	}
 	return k.release(ctx, nodesPath, node, nodeFinalizer)
-}
-
-// drain says whether there was nothing left to evict.
-func (k *Karpenter) drain(ctx context.Context, node string) (bool, error) {
-	if err := k.patch(ctx, nodesPath+"/"+node, `{"spec":{"unschedulable":true}}`); err != nil {
-		return false, err
-	}
-	pods, err := k.world.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
-	if err != nil {
-		return false, err
-	}
-	left := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
-		owner := metav1.GetControllerOf(&pod)
-		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed ||
-			(owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node"))
-	})
-	for _, pod := range left {
-		if pod.DeletionTimestamp == nil {
-			eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}}
-			err = errors.Join(err, k.request("POST", path.Join("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "eviction")).Body(eviction).Do(ctx).Error())
-		}
-	}
-	return len(left) == 0, err
 }
 
 // terminate says whether the instance is gone yet.

@@ -2,6 +2,7 @@ package karpenter
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 
@@ -51,7 +52,7 @@ func (k *Karpenter) AddPool(ctx context.Context, name string, labels map[string]
 	return err
 }
 
-// AddNode adds to a pool an instance with an interface that leaks, its Node, and a claim of the same name.
+// AddNode adds to a pool an instance with an interface that leaks, its Node, and the claim that owns the Node.
 func (k *Karpenter) AddNode(ctx context.Context, pool string) (node, instance string, err error) {
 	owner, err := decode[object](k.request("GET", k.api.resource(Pool).path()+"/"+pool).Do(ctx))
 	if err != nil {
@@ -67,15 +68,22 @@ func (k *Karpenter) AddNode(ctx context.Context, pool string) (node, instance st
 	k.world.AWS.AddInterface(awssim.Interface{
 		Instance: in.ID, Description: "aws-K8S-" + in.ID, Leaks: true, Tags: map[string]string{"node.k8s.amazonaws.com/instance_id": in.ID},
 	})
-	if err := k.patch(ctx, nodesPath+"/"+node, `{"metadata":{"finalizers":["`+nodeFinalizer+`"]}}`); err != nil {
-		return "", "", fmt.Errorf("giving node %s its finalizer: %w", node, err)
+	claim, err := k.create(ctx, Claim, metav1.ObjectMeta{
+		Name: ClaimOf(node), Labels: labels, Finalizers: []string{nodeFinalizer}, OwnerReferences: owner.asOwner(),
+	})
+	if err != nil {
+		return "", "", fmt.Errorf("creating the claim of node %s: %w", node, err)
 	}
-	if _, err := k.create(ctx, Claim, metav1.ObjectMeta{
-		Name: node, Labels: labels, Finalizers: []string{nodeFinalizer},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: pool, UID: owner.UID, BlockOwnerDeletion: new(true)}},
-	}); err != nil {
-		return "", "", fmt.Errorf("creating claim %s: %w", node, err)
+	meta, err := json.Marshal(metav1.ObjectMeta{Finalizers: []string{nodeFinalizer}, OwnerReferences: claim.asOwner()})
+	if err != nil {
+		return "", "", err
+	}
+	if err := k.patch(ctx, nodesPath+"/"+node, `{"metadata":`+string(meta)+`}`); err != nil {
+		return "", "", fmt.Errorf("giving node %s its finalizer and owner: %w", node, err)
 	}
 	status := fmt.Sprintf(`{"status":{"providerID":%q,"nodeName":%q}}`, in.ProviderID(), node)
-	return node, in.ID, k.patch(ctx, k.api.resource(Claim).path()+"/"+node+"/status", status)
+	return node, in.ID, k.patch(ctx, k.api.resource(Claim).path()+"/"+claim.Name+"/status", status)
 }
+
+// ClaimOf is the name of a Node's claim. As in Karpenter, the two differ.
+func ClaimOf(node string) string { return fmt.Sprintf("claim-%x", crc32.ChecksumIEEE([]byte(node))) }
