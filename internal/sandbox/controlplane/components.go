@@ -106,7 +106,7 @@ func (c *ControlPlane) startControllers(ctx context.Context) error {
 	// The node lifecycle controller is left out so that nodes need no heartbeats.
 	controllers := []string{
 		"deployment", "replicaset", "statefulset", "daemonset", "disruption", "garbagecollector", "podgc",
-		"namespace", "serviceaccount", "endpointslice", "taint-eviction-controller",
+		"namespace", "serviceaccount", "endpointslice", "taint-eviction-controller", "persistentvolume-binder", "attachdetach",
 	}
 	manager, err := c.run(c.asset("kube-controller-manager"), common(
 		"--controllers="+strings.Join(controllers, ","),
