@@ -61,8 +61,9 @@ func (r *Report) newArena(ctx context.Context) (_ *arena, err error) {
 		}
 	}()
 	w.AWS.SetFault(awssim.SQS, awssim.Fault{Latency: sqsLatency})
-	w.AWS.SetFault(awssim.EC2, awssim.Fault{Latency: otherLatency})
-	w.AWS.SetFault(awssim.AutoScaling, awssim.Fault{Latency: otherLatency})
+	for _, service := range []string{awssim.EC2, awssim.AutoScaling, awssim.ELB} {
+		w.AWS.SetFault(service, awssim.Fault{Latency: otherLatency})
+	}
 	w.AWS.AddGroup(awssim.Group{
 		Name: group, Tags: map[string]string{"aws-node-termination-handler/managed": ""},
 		Hooks: []awssim.Hook{{Name: hook, HeartbeatTimeout: 5 * time.Minute}},
