@@ -10,12 +10,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/vacate/vacate/internal/batch"
+	"github.com/vacate/vacate/internal/fact"
 	"github.com/vacate/vacate/internal/health"
 	"github.com/vacate/vacate/internal/policy"
 )
 
 // linger keeps a storm's batches under EC2's refill rate of 20 describes a second.
 const linger = 100 * time.Millisecond
+
+// memoLife is how long an answer about a group serves all of its instances.
+const memoLife = time.Minute
 
 // Account asks EC2 and Auto Scaling about instances. It needs Run to be running.
 type Account struct {
@@ -26,17 +30,19 @@ type Account struct {
 
 	instances *batch.Batcher[string, policy.Instance]
 	places    *batch.Batcher[string, membership]
-	members   *memo[[]string]
-	hooks     *memo[map[string]hook]
+	history   *batch.Batcher[member, fact.Cause]
+	members   batch.Memo[string, []string]
+	hooks     batch.Memo[string, map[string]hook]
+	targets   *targets
 }
 
 // NewAccount returns an Account that reports each IAM action's health to the board.
 func NewAccount(cfg aws.Config, board *health.Board) *Account {
-	a := &Account{cfg: cfg, ec2: ec2.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), board: board}
+	a := &Account{cfg: cfg, ec2: ec2.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), board: board, targets: newTargets(cfg)}
 	a.instances = batch.New(200, linger, a.describeInstances)
 	a.places = batch.New(50, linger, a.describePlaces)
-	a.members = newMemo(a.describeMembers)
-	a.hooks = newMemo(a.describeHooks)
+	a.history = batch.New(200, time.Second, a.readHistory)
+	a.members.Life, a.hooks.Life = memoLife, memoLife
 	return a
 }
 
@@ -45,6 +51,7 @@ func (a *Account) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	wg.Go(func() { a.instances.Run(ctx) })
 	wg.Go(func() { a.places.Run(ctx) })
+	wg.Go(func() { a.history.Run(ctx) })
 	wg.Wait()
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 type hook struct {
-	timeout   time.Duration
-	terminate bool
+	timeout    time.Duration
+	transition string
 }
 
 type membership struct {
@@ -24,7 +24,7 @@ type membership struct {
 
 // HookTimeout returns a hook's heartbeat timeout, as of at most a minute ago.
 func (a *Account) HookTimeout(ctx context.Context, group, name string) (time.Duration, error) {
-	hooks, err := a.hooks.get(ctx, group)
+	hooks, err := a.hooks.Get(ctx, group, a.describeHooks)
 	if err == nil && hooks[name].timeout == 0 {
 		err = fmt.Errorf("group %s has no hook %s", group, name)
 	}
@@ -47,14 +47,20 @@ func (a *Account) TerminateHooks(ctx context.Context, id string) (group string, 
 	if err != nil || m.group == "" {
 		return "", nil, err
 	}
-	hooks, err := a.hooks.get(ctx, m.group)
+	names, err = a.Hooks(ctx, m.group, notice.TerminateHook)
+	return m.group, names, err
+}
+
+// Hooks returns the names of a group's hooks of a kind, as of at most a minute ago.
+func (a *Account) Hooks(ctx context.Context, group string, kind notice.Kind) (names []string, err error) {
+	hooks, err := a.hooks.Get(ctx, group, a.describeHooks)
 	for name, h := range hooks {
-		if h.terminate {
+		if h.transition == kind.Transition() {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
-	return m.group, names, err
+	return names, err
 }
 
 func (a *Account) describeHooks(ctx context.Context, group string) (map[string]hook, error) {
@@ -67,8 +73,8 @@ func (a *Account) describeHooks(ctx context.Context, group string) (map[string]h
 	hooks := map[string]hook{}
 	for _, h := range out.LifecycleHooks {
 		hooks[aws.ToString(h.LifecycleHookName)] = hook{
-			timeout:   time.Duration(aws.ToInt32(h.HeartbeatTimeout)) * time.Second,
-			terminate: aws.ToString(h.LifecycleTransition) == notice.TerminateHook.Transition(),
+			timeout:    time.Duration(aws.ToInt32(h.HeartbeatTimeout)) * time.Second,
+			transition: aws.ToString(h.LifecycleTransition),
 		}
 	}
 	return hooks, nil

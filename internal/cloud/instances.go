@@ -2,6 +2,8 @@ package cloud
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -23,16 +25,22 @@ func (a *Account) Instance(ctx context.Context, id string) (policy.Instance, err
 
 // Members returns the ids of an Auto Scaling group's instances, as of at most a minute ago.
 func (a *Account) Members(ctx context.Context, group string) ([]string, error) {
-	return a.members.get(ctx, group)
+	return a.members.Get(ctx, group, a.describeMembers)
+}
+
+// Reserved returns the ids of the instances in a capacity reservation.
+func (a *Account) Reserved(ctx context.Context, reservation string) ([]string, error) {
+	found, err := a.describe(ctx, filter("capacity-reservation-id", reservation))
+	return slices.Sorted(maps.Keys(found)), err
 }
 
 // describeInstances uses a filter because one unknown id in InstanceIds would fail the whole call.
 func (a *Account) describeInstances(ctx context.Context, ids []string) (map[string]policy.Instance, error) {
-	return a.describe(ctx, "instance-id", ids)
+	return a.describe(ctx, filter("instance-id", ids...))
 }
 
 func (a *Account) describeMembers(ctx context.Context, group string) ([]string, error) {
-	found, err := a.describe(ctx, "tag:"+groupTag, []string{group})
+	found, err := a.describe(ctx, filter("tag:"+groupTag, group))
 	var ids []string
 	for id, inst := range found {
 		// A group's name may hold * or ?, which a filter takes as wildcards.
@@ -43,14 +51,15 @@ func (a *Account) describeMembers(ctx context.Context, group string) ([]string, 
 	return ids, err
 }
 
-func (a *Account) describe(ctx context.Context, filter string, values []string) (map[string]policy.Instance, error) {
+func filter(name string, values ...string) types.Filter {
+	return types.Filter{Name: &name, Values: values}
+}
+
+func (a *Account) describe(ctx context.Context, filters ...types.Filter) (map[string]policy.Instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
 	found := map[string]policy.Instance{}
-	pages := ec2.NewDescribeInstancesPaginator(a.ec2, &ec2.DescribeInstancesInput{
-		Filters:    []types.Filter{{Name: &filter, Values: values}},
-		MaxResults: aws.Int32(1000),
-	})
+	pages := ec2.NewDescribeInstancesPaginator(a.ec2, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(1000)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err := a.report("asking EC2 about instances", "ec2:DescribeInstances", err); err != nil {
@@ -58,18 +67,26 @@ func (a *Account) describe(ctx context.Context, filter string, values []string) 
 		}
 		for _, reservation := range page.Reservations {
 			for _, in := range reservation.Instances {
-				inst := policy.Instance{Launched: aws.ToTime(in.LaunchTime), Tags: map[string]string{}}
-				if in.State != nil {
-					inst.State = policy.InstanceState(in.State.Name)
-				}
-				for _, tag := range in.Tags {
-					inst.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-				}
-				found[aws.ToString(in.InstanceId)] = inst
+				found[aws.ToString(in.InstanceId)] = readInstance(in)
 			}
 		}
 	}
 	return found, nil
+}
+
+func readInstance(in types.Instance) policy.Instance {
+	inst := policy.Instance{Launched: aws.ToTime(in.LaunchTime), Tags: map[string]string{}}
+	if in.State != nil {
+		inst.State = policy.InstanceState(in.State.Name)
+	}
+	if in.StateReason != nil {
+		inst.Cause = ec2Cause(aws.ToString(in.StateReason.Code))
+	}
+	inst.Hibernates = in.HibernationOptions != nil && aws.ToBool(in.HibernationOptions.Configured)
+	for _, tag := range in.Tags {
+		inst.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return inst
 }
 
 // Group returns an instance's Auto Scaling group, or "" if it has none or EC2 does not say.

@@ -18,7 +18,7 @@ type Tagged struct {
 // Run refreshes the set until ctx ends. Through an outage the last answer stands.
 func (t *Tagged) Run(ctx context.Context) {
 	for ticks := time.Tick(30 * time.Second); ; {
-		if found, err := t.Account.describe(ctx, "tag-key", []string{t.Key}); err == nil {
+		if found, err := t.Account.describe(ctx, filter("tag-key", t.Key)); err == nil {
 			ids := map[string]bool{}
 			for id := range found {
 				ids[id] = true

@@ -11,13 +11,16 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/runtime"
+	appsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 	authorizationv1 "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	policyv1 "k8s.io/client-go/kubernetes/typed/policy/v1"
+	storagev1 "k8s.io/client-go/kubernetes/typed/storage/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/vacate/vacate/internal/batch"
 	"github.com/vacate/vacate/internal/clock"
 	"github.com/vacate/vacate/internal/health"
 	"github.com/vacate/vacate/internal/policy"
@@ -32,8 +35,8 @@ type Actor interface {
 	Write(context.Context, *policy.Change) error
 	// WatchPods calls seen with all of a Node's pods at each change, until ctx ends.
 	WatchPods(ctx context.Context, node policy.Node, seen func([]policy.Pod))
-	// Do carries out a step on a Node's pods.
-	Do(ctx context.Context, node string, step policy.Step) policy.Result
+	// Do carries out a step that is a request to Kubernetes.
+	Do(ctx context.Context, node policy.Node, step policy.Step) policy.Result
 }
 
 // Self says where this process runs. Outside a cluster, only Namespace is set.
@@ -69,6 +72,8 @@ type Cluster struct {
 	clock   *clock.Clock
 	options Options
 	core    corev1.CoreV1Interface
+	apps    appsv1.AppsV1Interface
+	storage storagev1.StorageV1Interface
 	budgets policyv1.PolicyV1Interface
 	leases  coordinationv1.CoordinationV1Interface
 	reviews authorizationv1.AuthorizationV1Interface
@@ -76,6 +81,9 @@ type Cluster struct {
 	// pacer lets one request at a time wait for the limiter, so that a rate limit keeps the order of urgency.
 	pacer   *gate
 	limiter *rate.Limiter
+
+	attachments *attachments
+	siblings    batch.Memo[replicaSet, siblings]
 }
 
 // LoadConfig follows kubectl's rules, and falls back on the pod's service account. It also returns the namespace.
@@ -120,15 +128,19 @@ func New(cfg *rest.Config, o Options, board *health.Board) (*Cluster, error) {
 		return nil, fmt.Errorf("connecting to the cluster at %s: %w", cfg.Host, err)
 	}
 	c := &Cluster{host: cfg.Host, clock: theirs, options: o, gate: newGate(inFlight), pacer: newGate(1), limiter: rate.NewLimiter(rate.Limit(o.QPS), o.Burst)}
-	var errs [4]error
+	var errs [6]error
 	c.core, errs[0] = corev1.NewForConfigAndClient(cfg, client)
 	c.budgets, errs[1] = policyv1.NewForConfigAndClient(cfg, client)
 	c.leases, errs[2] = coordinationv1.NewForConfigAndClient(cfg, client)
 	c.reviews, errs[3] = authorizationv1.NewForConfigAndClient(cfg, client)
+	c.apps, errs[4] = appsv1.NewForConfigAndClient(cfg, client)
+	c.storage, errs[5] = storagev1.NewForConfigAndClient(cfg, client)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("connecting to the cluster at %s: %w", cfg.Host, err)
 	}
 	c.Nodes = newIndex(c.core.Nodes(), board)
+	c.attachments = &attachments{wanted: make(chan struct{}, 1), known: make(chan struct{})}
+	c.siblings.Life = siblingsLife
 	if o.OwnNodeOnly {
 		c.Nodes.only = o.Self.Node
 	}
@@ -137,6 +149,9 @@ func New(cfg *rest.Config, o Options, board *health.Board) (*Cluster, error) {
 
 // Leases returns a client that bypasses the gate, so that no storm can cost the leader its Lease.
 func (c *Cluster) Leases() coordinationv1.LeasesGetter { return c.leases }
+
+// skew is how far AWS's clock is ahead of the apiserver's.
+func (c *Cluster) skew() time.Duration { return c.options.Clock.Ahead() - c.clock.Ahead() }
 
 // request waits for its turn and then runs call with a timeout.
 func (c *Cluster) request(ctx context.Context, t turn, call func(context.Context) error) error {

@@ -74,6 +74,13 @@ func (x *Index) OfInstance(id string) (nodes []policy.Node, arrived <-chan struc
 	return nodes, x.arrived
 }
 
+// All returns the Nodes that are instances and have not opted out.
+func (x *Index) All() []*policy.Node {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(x.byUID)), func(n *policy.Node) bool { return n.Instance == "" || n.Ignored })
+}
+
 // has reports whether a version of a Node is the latest that is known.
 func (x *Index) has(uid, version string) bool {
 	x.mu.Lock()

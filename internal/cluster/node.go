@@ -42,6 +42,8 @@ func ReadNode(n *corev1.Node) *policy.Node {
 		ProviderID:   n.Spec.ProviderID,
 		Zone:         n.Labels[corev1.LabelTopologyZone],
 		InstanceType: n.Labels[corev1.LabelInstanceTypeStable],
+		Created:      n.CreationTimestamp.Time,
+		Claim:        readClaim(n),
 		Boot:         fmt.Sprintf("%.64s", n.Status.NodeInfo.BootID),
 		Cordoned:     n.Spec.Unschedulable,
 		Ignored:      n.Labels[policy.IgnoreLabel] == "true",

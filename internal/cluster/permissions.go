@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
+
+var errMissing = errors.New("missing Kubernetes permissions")
 
 // Permission is one verb on one kind of resource.
 type Permission struct {
@@ -25,11 +28,19 @@ func (p Permission) String() string {
 	return text
 }
 
+func spell(permissions []Permission) string {
+	var texts []string
+	for _, p := range permissions {
+		texts = append(texts, p.String())
+	}
+	return strings.Join(texts, ", ")
+}
+
 // Check returns an error that lists the permissions that are missing. Found out during a drain, it would be too late.
 func (c *Cluster) Check(ctx context.Context, needed []Permission) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	missing := make([]string, len(needed))
+	missing := make([]Permission, len(needed))
 	var reviews errgroup.Group
 	for i, p := range needed {
 		reviews.Go(func() error {
@@ -39,7 +50,7 @@ func (c *Cluster) Check(ctx context.Context, needed []Permission) error {
 				}},
 			}, metav1.CreateOptions{})
 			if err == nil && !review.Status.Allowed {
-				missing[i] = p.String()
+				missing[i] = p
 			}
 			return err
 		})
@@ -47,8 +58,8 @@ func (c *Cluster) Check(ctx context.Context, needed []Permission) error {
 	if err := reviews.Wait(); err != nil {
 		return Unusable(c.host, err)
 	}
-	if missing = slices.DeleteFunc(missing, func(s string) bool { return s == "" }); len(missing) > 0 {
-		return fmt.Errorf("missing Kubernetes permissions: grant %s", strings.Join(missing, ", "))
+	if missing = slices.DeleteFunc(missing, func(p Permission) bool { return p == Permission{} }); len(missing) > 0 {
+		return fmt.Errorf("%w: grant %s", errMissing, spell(missing))
 	}
 	return nil
 }

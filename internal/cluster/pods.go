@@ -99,7 +99,7 @@ func boundTo(node string) string { return fields.OneTermEqualSelector("spec.node
 func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
 	owner := metav1.GetControllerOf(p)
 	_, mirrored := p.Annotations[corev1.MirrorPodAnnotationKey]
-	skew := c.options.Clock.Ahead() - c.clock.Ahead()
+	skew := c.skew()
 	daemon := owner != nil && owner.Kind == "DaemonSet"
 	pod := policy.Pod{
 		Pod:          fact.Pod{Namespace: p.Namespace, Name: p.Name, UID: string(p.UID)},
@@ -111,8 +111,16 @@ func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
 		LocalData:    slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }),
 		Finished:     p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed,
 		Boomerang:    owner != nil && slices.ContainsFunc(p.Spec.Tolerations, toleratesCordon),
+		Ready:        slices.ContainsFunc(p.Status.Conditions, isReady),
+		Replace:      p.Annotations[policy.ReplaceAnnotation],
 		LastCall:     p.Annotations[policy.LastCallAnnotation],
 		DoNotDisrupt: p.Annotations[policy.DoNotDisruptAnnotation],
+	}
+	pod.ReplicaSet, pod.Released = readRelease(p)
+	for _, v := range p.Spec.Volumes {
+		if v.PersistentVolumeClaim != nil || v.Ephemeral != nil {
+			pod.Volumes++
+		}
 	}
 	if p.DeletionTimestamp != nil {
 		pod.KillAt = p.DeletionTimestamp.Add(skew)

@@ -15,11 +15,7 @@ import (
 	"github.com/vacate/vacate/internal/policy"
 )
 
-// Do carries out a step on a Node's pods.
-func (c *Cluster) Do(ctx context.Context, node string, step policy.Step) policy.Result {
-	if step.Action == policy.Recount {
-		return c.recount(ctx, node)
-	}
+func (c *Cluster) remove(ctx context.Context, step policy.Step) policy.Result {
 	var sent time.Time
 	err := c.request(ctx, turn{moving, step.Urgency}, func(ctx context.Context) error {
 		sent = c.options.Clock.Now()
@@ -61,7 +57,7 @@ func (c *Cluster) judge(ctx context.Context, pod policy.Pod, err error) policy.R
 	switch {
 	case budgeted:
 		// The message names the budget, and says whether it is used up or its status is stale.
-		return policy.Result{Outcome: policy.Refused, Detail: cause.Message}
+		return policy.Result{Outcome: policy.Refused, Detail: cause.Message, Budgeted: true}
 	// A webhook chooses its own status code.
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), strings.Contains(err.Error(), "denied the request"):
 		return policy.Result{Outcome: policy.Refused, Detail: err.Error()}

@@ -68,12 +68,13 @@ func (s *Shadow) WatchPods(ctx context.Context, of policy.Node, seen func([]poli
 	}
 }
 
-// Do makes no request.
-func (s *Shadow) Do(_ context.Context, node string, step policy.Step) policy.Result {
+// Do makes no request. Every Deployment has a pod to spare in it, and no volume is slow to detach.
+func (s *Shadow) Do(_ context.Context, node policy.Node, step policy.Step) policy.Result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := policy.Result{Outcome: policy.Done, Sent: s.cluster.options.Clock.Now()}
-	switch w := s.watches[node]; {
+	r := policy.Result{Outcome: policy.Done, Sent: s.cluster.options.Clock.Now(), Workload: policy.Workload{Spare: true}}
+	switch w := s.watches[node.Name]; {
+	case step.Action > policy.Shorten && step.Action != policy.Recount:
 	case w == nil:
 		r.Outcome = policy.Moot
 	case step.Action == policy.Recount:

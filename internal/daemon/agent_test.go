@@ -180,7 +180,7 @@ func TestOnlyANodeThatGoesUnannouncedIsLost(t *testing.T) {
 			s.must(s.Client.CoreV1().Nodes().Delete(s.t.Context(), name, metav1.DeleteOptions{}))
 		}
 		s.wait(5 * minute)
-		s.check(s.logged("went with no warning") == 2 && s.logged("went with", "node=silent", "no terminate hook") == 1 &&
+		s.check(s.logged("went with no warning") == 2 && s.logged("went with", "node=silent", "someone deleted the Node") == 1 &&
 			s.logged("went with", "node=killed", "only of the state change") == 1, "want silent and killed, once each")
 	})
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"sync"
 
 	"github.com/vacate/vacate/internal/leader"
 	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/source/queue"
+	"github.com/vacate/vacate/internal/source/sweep"
 )
 
 func (p *Parts) runController(ctx context.Context) error {
@@ -23,11 +25,12 @@ func (p *Parts) runController(ctx context.Context) error {
 		p.intake.Only = p.Tagged()
 	}
 	p.Go(p.Cluster.Nodes.Run)
+	p.Go(p.Cluster.WatchAttachments)
 	p.Go((&queue.Consumer{Queue: source, Intake: p.intake, Report: p.Reporter.Message, DryRun: p.DryRun}).Run)
 	if p.DryRun {
 		p.Log.Warn("Dry run: nothing is changed and no message is deleted. Receiving still hides messages from other " +
 			"readers, so beside a live handler this needs a queue of its own")
-		p.drain(ctx, unopposed)
+		p.lead(ctx, unopposed)
 		return nil
 	}
 	// A replica that cannot see the Nodes must not keep the Lease from one that can.
@@ -41,5 +44,16 @@ func (p *Parts) runController(ctx context.Context) error {
 			return slices.ContainsFunc(p.recorded(), func(n *policy.Node) bool { return n.Name == name && n.Doomed() })
 		},
 	}
-	return election.Run(ctx, p.drain)
+	return election.Run(ctx, p.lead)
+}
+
+// lead does what only one replica must.
+func (p *Parts) lead(ctx context.Context, held func() bool) {
+	var sweeping sync.WaitGroup
+	defer sweeping.Wait()
+	if p.Sweep > 0 {
+		s := &sweep.Sweep{Interval: p.Sweep, Nodes: p.Cluster.Nodes, Account: p.Account, Intake: p.intake, Settings: p.Policy, Clock: p.Clock, Report: p.Reporter.Node}
+		sweeping.Go(func() { s.Run(ctx) })
+	}
+	p.drain(ctx, held)
 }

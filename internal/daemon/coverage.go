@@ -14,11 +14,15 @@ func coverage(o Options) (covered, uncovered []string) {
 		"an instance stopped or terminated by hand, or a host that fails: AWS gives no warning",
 	}
 	if o.Policy.Role == policy.Controller {
-		return []string{
+		covered = []string{
 			"Spot and capacity reservation interruptions, rebalance recommendations, scheduled maintenance and state changes, " +
 				"as far as EventBridge rules deliver them to the queue",
 			groups + " in a group whose terminate hook reaches the queue",
-		}, uncovered
+		}
+		if o.Sweep == 0 {
+			return covered, append(uncovered, "failed status checks, and any message that is lost: the sweep is turned off")
+		}
+		return append(covered, "failed status checks, and hooks, maintenance and state changes whose message is lost, by a sweep every "+o.Sweep.String()), uncovered
 	}
 	for _, item := range []struct {
 		kind notice.Kind

@@ -45,6 +45,8 @@ type Options struct {
 
 	Queue      queue.Address
 	Visibility time.Duration
+	// Sweep is the time between sweeps, or zero for none.
+	Sweep time.Duration
 	// OnlyTagged limits a controller to the instances that carry Policy.Hooks.Tag.
 	OnlyTagged bool
 
@@ -93,6 +95,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := p.Cluster.Check(ctx, Permissions(o)); err != nil {
 		return err
 	}
+	for _, feature := range Features(o) {
+		p.Cluster.CheckFeature(ctx, feature)
+	}
 	metrics := report.NewMetrics(o.Version, report.Gauges{Recorded: p.recorded, Leading: p.leading, Dependencies: p.Board.Up})
 	p.Reporter = &report.Reporter{Log: o.Log, Metrics: metrics, DryRun: o.DryRun}
 	if err := o.Servers.start(ctx, &running, p.Board, metrics); err != nil {
@@ -118,6 +123,8 @@ func (p *Parts) assemble() {
 	// A dry run is made here, by swapping out all that would change something.
 	if p.DryRun {
 		actor, hooks = p.Cluster.Shadow(), cloud.Untouched{}
+		// With no label on the Node, its targets would never drain.
+		p.Policy.BalancerWait = 0
 	} else if p.Events {
 		p.Reporter.Events = report.NewEvents(p.Cluster.CreateEvent, p.Self.Node, p.Reporter.Metrics)
 		p.Go(p.Reporter.Events.Run)

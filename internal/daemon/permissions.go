@@ -41,3 +41,20 @@ func Permissions(o Options) []cluster.Permission {
 	}
 	return needed
 }
+
+// Features lists what a run with these options would use, and can do without.
+func Features(o Options) (features []cluster.Feature) {
+	if o.DryRun || o.Policy.CordonOnly {
+		return nil
+	}
+	if o.Policy.Replace {
+		features = append(features, cluster.Replacing)
+	}
+	if o.Policy.VolumeWait > 0 {
+		features = append(features, cluster.Detaching)
+	}
+	if o.Policy.HandOver {
+		features = append(features, cluster.HandingOver)
+	}
+	return features
+}

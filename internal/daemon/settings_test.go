@@ -33,6 +33,7 @@ type scene func(s *stage, start func()) string
 
 const (
 	controller = "--queue-url=sandbox"
+	unlabelled = controller + " --exclude-from-load-balancers=false"
 	agent      = "--node-name=a"
 )
 
@@ -52,11 +53,11 @@ func virtualSettings(uptimeFile string) []setting[scene] {
 		{"grace-period", "GRACE_PERIOD", "0", controller, spotResult, "cordoned, grace 30s", "cordoned, grace 1s"},
 		{"node-termination-grace-period", "NODE_TERMINATION_GRACE_PERIOD", "60", agent, metadataSpotStart, "0s", "1m0s"},
 		{"cordon-only", "CORDON_ONLY", "1", controller, hookResult, "answered after 10s, pod stopped", "answered after 0s, pod killed"},
-		{"taint-node", "TAINT_NODE", "true", controller, marks, "| ", tag + "spot-itn:NoSchedule| " + tag + "spot-itn:NoSchedule"},
-		{"taint-effect", "TAINT_EFFECT", "NoExecute", controller + " --taint-node", marks,
+		{"taint-node", "TAINT_NODE", "true", unlabelled, marks, "| ", tag + "spot-itn:NoSchedule| " + tag + "spot-itn:NoSchedule"},
+		{"taint-effect", "TAINT_EFFECT", "NoExecute", unlabelled + " --taint-node", marks,
 			tag + "spot-itn:NoSchedule| " + tag + "spot-itn:NoSchedule", tag + "spot-itn:NoSchedule| " + tag + "spot-itn:NoExecute"},
-		{"enable-out-of-service-taint", "ENABLE_OUT_OF_SERVICE_TAINT", "true", controller, marks, "| ", "| node.kubernetes.io/out-of-service:NoExecute"},
-		{"exclude-from-load-balancers", "EXCLUDE_FROM_LOAD_BALANCERS", "true", controller, marks, "| ", nth.Name + "| " + nth.Name},
+		{"enable-out-of-service-taint", "ENABLE_OUT_OF_SERVICE_TAINT", "true", unlabelled, marks, "| ", "| node.kubernetes.io/out-of-service:NoExecute"},
+		{"exclude-from-load-balancers", "EXCLUDE_FROM_LOAD_BALANCERS", "true", controller, marks, "vacate| vacate", nth.Name + "| " + nth.Name},
 		{"use-apiserver-cache", "USE_APISERVER_CACHE", "false", controller, podListVersion, "0", ""},
 		{"metadata-tries", "METADATA_TRIES", "2", agent, triesInAnOutage, "3", "2"},
 		{"enable-spot-interruption-draining", "ENABLE_SPOT_INTERRUPTION_DRAINING", "false", agent, shown(showSpot), "cordoned, grace 30s", "untouched"},

@@ -136,8 +136,16 @@ func (m *simulation) checkHook(form url.Values) {
 
 func (m *simulation) checkMarks(n *machine) {
 	m.writes.Add(1)
-	if node := m.find(n); node != nil && n.cordonedByHand && !node.Spec.Unschedulable {
+	node := m.find(n)
+	if node == nil {
+		return
+	}
+	if n.cordonedByHand && !node.Spec.Unschedulable {
 		m.broken("5", "someone else's cordon on %s was lifted", n.name)
+	}
+	tainted := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
+	if state := m.AWS.Instance(n.id).State; tainted && state != awssim.Terminated {
+		m.broken("6", "%s is out of service while its instance is %s", n.name, state)
 	}
 }
 

@@ -56,6 +56,7 @@ func TestSimulation(t *testing.T) {
 type simulation struct {
 	*stage
 	rand     *rand.Rand
+	sweep    time.Duration
 	replicas [2]*replica
 	machines []*machine
 	// stranger is another cluster's instance.
@@ -100,14 +101,14 @@ func simulate(t *testing.T, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	skew := pick(random, 0, 0, 0, 30*second, -30*second)
 	playIn(t, world.Options{Skew: skew, NodeLinger: time.Hour}, func(s *stage) {
-		m := &simulation{stage: s, rand: random}
+		m := &simulation{stage: s, rand: random, sweep: time.Duration(seed%2) * 20 * second}
 		t := s.t
 		t.Cleanup(func() {
 			if t.Failed() {
 				t.Logf("again: go test ./internal/daemon -run Simulation -seeds 1 -seed %d\n%s", seed, m.timeline.String())
 			}
 		})
-		m.note("AWS's clock is %s ahead", skew)
+		m.note("AWS's clock is %s ahead; the sweep's interval is %s", skew, m.sweep)
 		m.build()
 		for range 8 + random.IntN(12) {
 			m.step()
@@ -154,6 +155,7 @@ func (m *simulation) build() {
 		m.note("a dry run shadows the replicas")
 		own := m.AWS.CreateQueue(awssim.QueueSpec{Name: "shadow"})
 		dry := m.newReplica(func(o *daemon.Options) {
+			o.Sweep = m.sweep
 			o.DryRun, o.Queue, o.Log = true, queue.Address{Name: own.Name(), URL: own.URL()}, slog.New(slog.DiscardHandler)
 		})
 		dry.tap = m.checkDryRun
@@ -165,7 +167,7 @@ func (m *simulation) build() {
 func (m *simulation) launch(i int) {
 	r := m.newReplica(on(m.machines[i].name), func(o *daemon.Options) {
 		// Events have tests of their own, and would be most of the requests.
-		o.Policy.HookLimit, o.Events, o.Log = hookLimit, false, o.Log.With("replica", i)
+		o.Policy.HookLimit, o.Events, o.Sweep, o.Log = hookLimit, false, m.sweep, o.Log.With("replica", i)
 	})
 	if old := m.replicas[i]; old != nil {
 		trouble, _ := old.state()

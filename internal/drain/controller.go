@@ -26,8 +26,8 @@ type Controller struct {
 
 // A view is what the controller tells a worker. The parts go together, since a grant is for one state of a Node.
 type view struct {
-	node          *policy.Node
-	granted, held bool
+	node                    *policy.Node
+	granted, held, churning bool
 }
 
 type handle struct {
@@ -43,15 +43,17 @@ func (c *Controller) Run(ctx context.Context, leading func() bool) {
 	defer workers.Wait()
 	handles := map[string]*handle{}
 	var granted, working map[string]bool
+	churn := policy.Churn{}
 	for {
 		nodes, total, changed := c.Nodes.Recorded()
+		churning := churn.Judge(nodes, c.Clock.Now())
 		var again time.Time
 		granted, again = policy.Grant(nodes, total, granted, c.Settings, c.Clock.Now())
 		working = policy.Working(nodes, working, c.Settings)
 
 		kept := make(map[string]*handle, len(nodes))
 		for _, node := range nodes {
-			v, h := view{node, granted[node.UID], !working[node.UID] && node.Stage() == policy.Draining}, handles[node.UID]
+			v, h := view{node, granted[node.UID], !working[node.UID] && node.Stage() == policy.Draining, churning[node.UID]}, handles[node.UID]
 			if h == nil {
 				alive, stop := context.WithCancel(ctx)
 				h = &handle{last: v, views: newMailbox[view](), stop: stop}

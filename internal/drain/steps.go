@@ -11,12 +11,13 @@ import (
 // do makes one call. The instance comes from the Node's provider ID and never from the step, and so never from the
 // record, which the Node's kubelet can edit.
 func (c *Controller) do(ctx context.Context, node policy.Node, step policy.Step) policy.Result {
+	if step.Action.OnCluster() {
+		return c.Actor.Do(ctx, node, step)
+	}
 	r := policy.Result{Sent: c.Clock.Now()}
 	hold := cloud.Hold{Group: step.Group, Hook: step.Hook, Instance: node.Instance}
 	var err error
 	switch step.Action {
-	case policy.Evict, policy.Delete, policy.Shorten, policy.Recount:
-		return c.Actor.Do(ctx, node.Name, step)
 	case policy.Heartbeat:
 		err = c.Hooks.Heartbeat(ctx, hold)
 	case policy.Release:
@@ -27,7 +28,10 @@ func (c *Controller) do(ctx context.Context, node policy.Node, step policy.Step)
 		r.InService, err = c.Account.InService(ctx, node.Instance)
 	case policy.ReadInstance:
 		r.Instance, err = c.Account.Instance(ctx, node.Instance)
-	case policy.Tell:
+	case policy.ReadCause:
+		r.Cause, err = c.Account.Cause(ctx, node.Instance)
+	case policy.CountTargets:
+		r.Count, err = c.Account.Targets(ctx, node.Instance, r.Sent.Sub(step.Since))
 	}
 	switch {
 	case err == nil:

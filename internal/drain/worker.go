@@ -112,7 +112,7 @@ func (w *worker) see(v view) {
 	if damage, before := v.node.Damage, w.state.Node.Damage; damage != nil && (before == nil || *before != *damage) {
 		w.Report(*v.node, fact.Fact{Type: fact.RecordUnreadable, Detail: damage.Reason + "; a new notice will set it aside"})
 	}
-	w.state.Node, w.state.Granted, w.state.Held = *v.node, v.granted, v.held
+	w.state.Node, w.state.Granted, w.state.Held, w.state.Churning = *v.node, v.granted, v.held, v.churning
 }
 
 func (w *worker) watchPods(ctx context.Context, want bool) {

@@ -39,6 +39,16 @@ const (
 	DrillRecorded
 	DrillForeseen
 	DrillLastCall
+	NoticeMissed
+	PodReleased
+	PodNotReleased
+	PodGivenBack
+	ReplacementLate
+	VolumesLeft
+	TargetsLeft
+	OutOfService
+	HandedOver
+	RebalanceChurn
 )
 
 // Fact is one thing that happened to a Node, or to a pod on it.
@@ -54,6 +64,8 @@ type Fact struct {
 	Detail string
 	// Took is the time since the notice was sent (NoticeRecorded) or since the drain began (Drained).
 	Took time.Duration
+	// Cause is why the Node went (NodeLost).
+	Cause Cause
 }
 
 // Pod identifies a pod. It is zero in a fact about the Node.

@@ -51,6 +51,9 @@ func (in *Intake) Take(ctx context.Context, n notice.Notice) notice.Decision {
 }
 
 func (in *Intake) decide(ctx context.Context, n notice.Notice) notice.Decision {
+	if n.Block != "" {
+		return in.takeBlock(ctx, n)
+	}
 	var patience time.Time
 	if n.Kind.IsWarning() && !in.Settings.NoWaitForNodes {
 		// The Node may be about to register.

@@ -52,8 +52,12 @@ func (k Kind) Listing() Listing {
 
 // Title names the kind in a sentence. It is empty for a kind that this release does not know.
 func (k Kind) Title() string {
-	if k == Drill {
+	switch k {
+	case Drill:
 		return "drill"
+	case StatusCheck:
+		return "failed status check"
+	default:
+		return k.Listing().Title
 	}
-	return k.Listing().Title
 }

@@ -2,7 +2,9 @@ package notice
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"sync"
 )
 
 // Verdict is what was decided about a notice or a message. The values appear in logs and metrics.
@@ -55,4 +57,24 @@ type Intake interface {
 	Ready(ctx context.Context) bool
 	// Take returns Kept only when ctx ends.
 	Take(ctx context.Context, n Notice) Decision
+}
+
+// TakeAll decides about the notices of one message side by side, and returns the one whose decision weighs most.
+func TakeAll(ctx context.Context, in Intake, notices []Notice) (Notice, Decision) {
+	decisions := make([]Decision, len(notices))
+	var wg sync.WaitGroup
+	for i, n := range notices {
+		wg.Go(func() { decisions[i] = in.Take(ctx, n) })
+	}
+	wg.Wait()
+	top := 0
+	for i, d := range decisions {
+		if d.Outweighs(decisions[top]) {
+			top = i
+		}
+	}
+	if len(notices) > 1 {
+		decisions[top].Reason += fmt.Sprintf(" (one of %d instances in the message)", len(notices))
+	}
+	return notices[top], decisions[top]
 }

@@ -22,6 +22,8 @@ const (
 	LaunchHook    Kind = "launch-hook"
 	Maintenance   Kind = "maintenance"
 	Rebalance     Kind = "rebalance"
+	// StatusCheck has no event: only the sweep finds it.
+	StatusCheck Kind = "status-check"
 )
 
 // Action is what happens to the instance. It is empty where AWS does not say.
@@ -46,6 +48,8 @@ const (
 	Queue Source = "queue"
 	// IMDS is the instance's own metadata service. It also takes its notices back, once they no longer show there.
 	IMDS Source = "imds"
+	// Sweep asks EC2 and Auto Scaling for what the queue should have told.
+	Sweep Source = "sweep"
 )
 
 // Response is what a notice asks for. It travels with the notice, since an agent may record what a controller drains.
@@ -65,12 +69,14 @@ type Notice struct {
 	Kind     Kind
 	Source   Source
 	Instance string
-	Action   Action
+	// Block stands in for Instance in a notice about all the instances of a Capacity Block.
+	Block  string
+	Action Action
 	// Sent is when AWS emitted the notice. It orders the updates of one event.
 	Sent time.Time
 	// Deadline is when the action begins. It is zero for rebalance recommendations and hooks.
 	Deadline time.Time
-	// Until is the end of a maintenance window, if AWS gave one.
+	// Until is the end of a maintenance window or a Capacity Block, if AWS gave one.
 	Until time.Time
 	// Withdrawn says that the event is over: maintenance was cancelled or done, or the instance runs again.
 	Withdrawn bool
@@ -103,7 +109,20 @@ func ID(kind Kind, event string) string {
 func (k Kind) IsWarning() bool { return k == Spot || k == Reservation }
 
 // IsUpdatable reports whether a later notice with the same ID is news rather than a duplicate.
-func (k Kind) IsUpdatable() bool { return k == Maintenance || k == StateChange || k == Rebalance }
+func (k Kind) IsUpdatable() bool { return k == Maintenance || k == StateChange || k.IsRisk() }
+
+// IsRisk reports whether the kind tells of a danger to the instance, and of no time at which it goes.
+func (k Kind) IsRisk() bool { return k == Rebalance || k == StatusCheck }
+
+// ScheduledAction is what a scheduled event of EC2's does. It is empty for maintenance that the instance may live through.
+func ScheduledAction(code string) Action {
+	return map[string]Action{"instance-reboot": Reboot, "system-reboot": Reboot, "instance-stop": Stop, "instance-retirement": Retire}[code]
+}
+
+// StateAction is what has befallen an instance in one of EC2's states. It is empty for one that is not down.
+func StateAction(state string) Action {
+	return map[string]Action{"stopping": Stop, "stopped": Stop, "shutting-down": Terminate, "terminated": Terminate}[state]
+}
 
 // Plausible keeps out a missing time, and years that a record could not hold.
 func Plausible(t time.Time) bool { return t.Year() >= 2000 && t.Year() < 3000 }

@@ -18,11 +18,11 @@ import (
 // Shared is what NTH's settings need to know of those that vacate declares itself.
 type Shared struct {
 	// EventsAskedFor says that events were turned on by name, as they must be for NTH.
-	EventsAskedFor bool
-	HookLimitGiven bool
-	Metrics        bool
-	WebhookURL     string
-	WebhookOn      []string
+	EventsAskedFor                    bool
+	HookLimitGiven, OutOfServiceGiven bool
+	Metrics                           bool
+	WebhookURL                        string
+	WebhookOn                         []string
 }
 
 // UseQueue reports whether the queue is to be read rather than the metadata service.
@@ -48,7 +48,7 @@ func (s *Settings) Apply(o *daemon.Options, shared Shared) error {
 	if err := s.check(); err != nil {
 		return err
 	}
-	s.applyDraining(o, warn)
+	s.applyDraining(o, shared, warn)
 	s.applyHooks(o, shared)
 	if o.Policy.Role != policy.Controller {
 		if err := s.applyMetadata(o); err != nil {
@@ -107,7 +107,7 @@ func (s *Settings) check() error {
 
 func seconds(n int) time.Duration { return time.Duration(max(n, 0)) * time.Second }
 
-func (s *Settings) applyDraining(o *daemon.Options, warn func(string, ...any)) {
+func (s *Settings) applyDraining(o *daemon.Options, shared Shared, warn func(string, ...any)) {
 	p := &o.Policy
 	o.Requests = cluster.Requests{QPS: s.qps, Burst: s.burst, FreshPods: !s.cached}
 	p.Workers, p.Allowance, p.NoWaitForNodes = s.workers, seconds(s.nodeGrace), s.deleteIfNotFound
@@ -120,6 +120,11 @@ func (s *Settings) applyDraining(o *daemon.Options, warn func(string, ...any)) {
 		s.taintEffect = noSchedule
 	}
 	p.Marking = marking{s}
+	// Given either way, these two mean what they do in NTH.
+	p.ExcludeFromBalancers = !s.Flags.Changed("exclude-from-load-balancers")
+	if s.Flags.Changed("enable-out-of-service-taint") && !s.outOfService && !shared.OutOfServiceGiven {
+		p.OutOfService = policy.Never
+	}
 }
 
 func (s *Settings) applyHooks(o *daemon.Options, shared Shared) {

@@ -46,8 +46,8 @@ func New() *Settings {
 	f.IntVar(&s.nodeGrace, "node-termination-grace-period", 0, "`seconds` after which a drain is reported as timed out; also how long before a Spot deadline an agent starts (unset: neither)")
 	f.BoolVar(&s.taint, "taint-node", false, "also taint the node, with a key for each kind of notice")
 	f.StringVar(&s.taintEffect, "taint-effect", "NoSchedule", "NoSchedule, PreferNoSchedule, or NoExecute, which applies once the node is drained")
-	f.BoolVar(&s.outOfService, "enable-out-of-service-taint", false, "add the out-of-service taint once the node is drained")
-	f.BoolVar(&s.excludeFromBalancers, "exclude-from-load-balancers", false, "label the node as excluded from load balancers")
+	f.BoolVar(&s.outOfService, "enable-out-of-service-taint", false, "add the out-of-service taint once the node is drained; given as false, never add it")
+	f.BoolVar(&s.excludeFromBalancers, "exclude-from-load-balancers", false, "label the node as excluded from load balancers (unset: on, with vacate as the value)")
 	f.BoolVar(&s.cached, "use-apiserver-cache", true, "false lists pods with consistent reads")
 
 	f.IntVar(&s.tries, "metadata-tries", 3, "the most attempts at one metadata request")

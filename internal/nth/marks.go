@@ -74,7 +74,7 @@ func labelValue(s string) string {
 }
 
 func (marking) Allows(key string) bool {
-	return strings.HasPrefix(key, prefix) || key == corev1.LabelNodeExcludeBalancers || key == corev1.TaintNodeOutOfService
+	return strings.HasPrefix(key, prefix)
 }
 
 func (marking) Left(node policy.Node) (marks []policy.Mark, cordon bool) {

@@ -21,6 +21,7 @@ func kindName(kind notice.Kind) string {
 		notice.StateChange:   "STATE_CHANGE",
 		notice.TerminateHook: "ASG_LIFECYCLE",
 		notice.Drill:         "DRILL",
+		notice.StatusCheck:   "STATUS_CHECK",
 	}[kind]
 }
 
@@ -41,7 +42,8 @@ func eventID(e record.Entry) string {
 			notice.StateChange:   "ec2-state-change-event",
 			notice.TerminateHook: "asg-lifecycle-term",
 			notice.Drill:         "drill",
-		}[e.Kind], e.Event)
+			notice.StatusCheck:   "status-check",
+		}[e.Kind], cmp.Or(e.Event, e.ID+e.Sent.String()))
 	}
 	if e.Kind == notice.Maintenance {
 		return e.Event
@@ -85,6 +87,8 @@ func description(e record.Entry, instance string) string {
 		return fmt.Sprintf("EC2 State Change event received. Instance %s went into %s at %s", instance, e.Code, at)
 	case notice.Maintenance:
 		return fmt.Sprintf("AWS Health scheduled change event received. Instance %s will be interrupted at %s", instance, at)
+	case notice.StatusCheck:
+		return fmt.Sprintf("Instance %s is failing %s", instance, e.Description)
 	case notice.Drill:
 		return fmt.Sprintf("A drill for instance %s was sent at %s. The instance is not being interrupted", instance, at)
 	case notice.TerminateHook:

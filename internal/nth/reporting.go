@@ -23,7 +23,7 @@ type action struct {
 // actions returns the steps of NTH that a fact amounts to.
 func actions(f fact.Fact) []action {
 	var after []action
-	if f.Entry.Source == notice.Queue {
+	if f.Entry.Source == notice.Queue || f.Entry.Source == notice.Sweep {
 		after = []action{{name: "post-drain"}}
 	}
 	switch {

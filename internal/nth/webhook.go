@@ -142,12 +142,12 @@ func (c *caller) data(ctx context.Context, node policy.Node, f fact.Fact) templa
 		EventID: eventID(e), Kind: kindName(e.Kind), Monitor: monitorName(e.Source, e.Kind), Description: description(e, d.InstanceID),
 		AutoScalingGroupName: e.Group, NodeName: node.Name, ProviderID: node.ProviderID, InstanceID: d.InstanceID, InstanceType: d.InstanceType,
 		NodeLabels: node.Labels, Pods: slices.Clone(f.Pods), StartTime: startTime(e), EndTime: e.Until,
-		IsManaged: e.Source == notice.Queue, InProgress: true,
+		IsManaged: e.Source != notice.IMDS, InProgress: true,
 	}
 	if e.Source == notice.IMDS && e.Kind == notice.Maintenance {
 		d.State = "active"
 	}
-	if e.Source == notice.Queue && e.Group == "" && c.settings.template+c.settings.templateFile != "" {
+	if e.Source != notice.IMDS && e.Group == "" && c.settings.template+c.settings.templateFile != "" {
 		// Only a user's own template can want the group, and the call does not wait long for it.
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()

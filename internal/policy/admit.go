@@ -11,6 +11,9 @@ import (
 // Admit puts a notice on a Node, with its marks if it is due. The change is nil if there is nothing to write.
 func Admit(node Node, n notice.Notice, set Settings, now time.Time) (*Change, notice.Decision) {
 	p := newPass(State{Node: node}, set, now)
+	if asked, ok := node.rebalanceResponse(); ok && n.Kind == notice.Rebalance {
+		n.Response = asked
+	}
 	if d := p.refusal(n); d.Verdict != "" {
 		return nil, d
 	}
@@ -60,16 +63,16 @@ func (p *pass) refusal(n notice.Notice) notice.Decision {
 		return notice.Ignored.Because("the Node is labelled " + IgnoreLabel)
 	case n.Kind == notice.Drill:
 		return p.drillRefusal(n)
-	case p.Node.Managed && n.Kind == notice.Rebalance && n.Response != notice.ReportOnly:
+	case n.Kind == notice.Rebalance && p.leftToManager(n.Kind) && n.Response != notice.ReportOnly:
 		return notice.Ignored.Because("EKS or Karpenter manages the Node, and the notice has no deadline")
 	case isNew && n.Kind == notice.StateChange && n.Withdrawn:
 		return notice.Ignored.Because("the instance is running")
-	case isNew && n.Kind == notice.Rebalance && p.reached(n.Sent.Add(rebalanceLife)),
+	case isNew && n.Kind == notice.Rebalance && p.reached(n.Sent.Add(RiskLife)),
 		isNew && n.Kind == notice.Maintenance && !n.Withdrawn && p.reached(windowEnd(n.Deadline, n.Until)):
 		return notice.Ignored.Because(explain(record.Expired))
 	}
 	for e := range p.live {
-		if n.Hook != "" && e.Hook == n.Hook && e.Source != n.Source && e.Released.IsZero() {
+		if n.Hook != "" && e.Hook == n.Hook && e.Source != n.Source && (e.Released.IsZero() || n.Sent.Before(e.Released)) {
 			return notice.Duplicate.Because("the Node already has this hook from another source")
 		}
 	}
@@ -82,7 +85,7 @@ func (p *pass) echoes(e *record.Entry) bool {
 		switch {
 		case other == e, other.Kind == notice.Drill:
 		case e.Kind == notice.StateChange:
-			if other.Kind != notice.Rebalance && !other.Started.IsZero() {
+			if !other.Kind.IsRisk() && !other.Started.IsZero() {
 				return true
 			}
 		case other.Kind != e.Kind, other.Response != e.Response && other.Response != notice.Drain:

@@ -43,7 +43,8 @@ func (b *Budget) String() string {
 // Type names the value in a command's help.
 func (*Budget) Type() string { return "nodes" }
 
-func (b *Budget) slots(nodes int) int {
+// Slots is the number of Nodes in a cluster of a size. A share is at least one.
+func (b *Budget) Slots(nodes int) int {
 	if b.Percent && b.Amount > 0 {
 		return max(1, nodes*b.Amount/100)
 	}
@@ -59,7 +60,7 @@ func Grant(nodes []*Node, total int, before map[string]bool, set Settings, now t
 	}
 	var claims []claim
 	granted = map[string]bool{}
-	free := set.Budget.slots(total)
+	free := set.Budget.Slots(total)
 	for _, node := range nodes {
 		if node.Gone {
 			continue
@@ -90,7 +91,7 @@ func (p *pass) slot() (holds bool, order time.Time) {
 	for e := range p.live {
 		switch {
 		case p.phase(e) != voluntary:
-		case e.Started.IsZero() && e.Kind == notice.Rebalance:
+		case e.Started.IsZero() && e.Kind.IsRisk():
 			order = earliest(order, e.Received)
 		case e.Started.IsZero():
 			order = earliest(order, e.Deadline)

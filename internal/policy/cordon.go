@@ -26,27 +26,52 @@ const (
 )
 
 func (p *pass) phase(e *record.Entry) phase {
-	lead := maintenanceLead
-	if e.Action == notice.Retire {
-		lead = retirementLead
-	}
 	switch {
 	case e.Response == notice.ReportOnly:
 		return dormant
 	case e.Kind == notice.Spot && e.Source == notice.IMDS && p.Allowance > 0 && e.Started.IsZero() && !p.reached(e.Deadline.Add(-p.Allowance)):
 		return dormant
-	case e.Kind != notice.Rebalance && e.Kind != notice.Maintenance:
+	case !e.Kind.IsRisk() && e.Kind != notice.Maintenance:
 		return involuntary
 	case e.Kind == notice.Maintenance && p.reached(e.Deadline.Add(-lastHour)):
 		return involuntary
-	case p.Node.Managed || e.Declined:
+	case p.leftToManager(e.Kind) || e.Declined:
 		return dormant
-	case e.Kind == notice.Maintenance && e.Inherited.IsZero() && !p.reached(e.Deadline.Add(-lead)):
+	case e.Kind == notice.Maintenance && e.Inherited.IsZero() && !p.reached(p.maintenanceDue(e)):
 		return dormant
-	case p.Node.Protected && e.Started.IsZero():
+	case !e.Started.IsZero():
+	case p.Node.Protected:
+		return dormant
+	// A Node that is failing now cannot wait for a window.
+	case e.Kind != notice.StatusCheck && e.Inherited.IsZero() && !p.inWindow():
 		return dormant
 	}
 	return voluntary
+}
+
+// maintenanceDue is when a maintenance drain may start. It comes early if no window would be open in time otherwise.
+func (p *pass) maintenanceDue(e *record.Entry) time.Time {
+	due := e.Deadline.Add(-maintenanceLead)
+	if e.Action == notice.Retire {
+		due = e.Deadline.Add(-retirementLead)
+	}
+	if last := p.Windows.lastBefore(e.Deadline.Add(-lastHour)); !last.to.IsZero() && !last.to.After(due) {
+		return last.from
+	}
+	return due
+}
+
+func (p *pass) inWindow() bool { return len(p.Windows) == 0 || p.reached(p.Windows.opening(p.now)) }
+
+// leftToManager reports whether a voluntary drain is for EKS or Karpenter to make.
+func (p *pass) leftToManager(kind notice.Kind) bool {
+	_, asked := p.Node.rebalanceResponse()
+	return p.Node.Managed && !p.handsOver() && (kind != notice.Rebalance || !asked)
+}
+
+// MayVolunteer reports whether a Node can be drained for a failed status check.
+func (s Settings) MayVolunteer(n Node) bool {
+	return !n.Protected && !newPass(State{Node: n}, s, time.Time{}).leftToManager(notice.StatusCheck)
 }
 
 // settleCordon starts the entries that are due, and keeps the Node cordoned for as long as any has started.

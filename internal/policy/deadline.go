@@ -34,6 +34,8 @@ type drain struct {
 	// next is the earliest deadline ahead. final is the earliest of those that allow last call.
 	next, final deadline
 	urgency     time.Time
+	// handed drains are Karpenter's to make, for now.
+	handed bool
 }
 
 func (p *pass) drain() drain {
@@ -111,6 +113,14 @@ func (p *pass) lastCall(pod Pod, dl deadline) time.Time {
 		return dl.at.Add(-before)
 	}
 	return p.latestStart(pod, dl)
+}
+
+// mustStart is the end of any wait that vacate chooses for a pod, or zero if no deadline sets one.
+func (p *pass) mustStart(pod Pod, d drain) time.Time {
+	if d.next.at.IsZero() {
+		return time.Time{}
+	}
+	return earliest(p.latestStart(pod, d.next), p.lastCall(pod, d.final))
 }
 
 func (p *pass) lastCallReached(pod Pod, d drain) bool {

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	rebalanceLife = time.Hour
+	// RiskLife is how long a notice without a deadline counts, unless it is repeated.
+	RiskLife = time.Hour
 	// openWindow stands in for the length of a maintenance window whose end AWS did not give.
 	openWindow = 24 * time.Hour
 )
@@ -39,8 +40,8 @@ func (p *pass) ending(e *record.Entry) record.Ending {
 		return record.OptedOut
 	case e.Kind == notice.Drill:
 		return p.drillEnding(e)
-	case e.Kind == notice.Rebalance:
-		if p.reached(e.Sent.Add(rebalanceLife)) {
+	case e.Kind.IsRisk():
+		if p.reached(e.Sent.Add(RiskLife)) {
 			return record.Expired
 		}
 		if p.uncordoned(e) {

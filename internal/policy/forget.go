@@ -6,9 +6,10 @@ import (
 )
 
 // Forget returns the change that takes a Node's record off it, along with the marks that the record lists as ours.
+// Any pod that was taken from its ReplicaSet must be given back first.
 func Forget(node Node, marking Marking) *Change {
 	p := newPass(State{Node: node}, Settings{Marking: marking}, time.Time{})
-	p.next.Record.Entries = nil
+	p.next.Record.Entries, p.next.Record.Marks.Replacing = nil, time.Time{}
 	p.settleCordon()
 	p.settleMarks()
 	return &Change{From: node, To: p.next}

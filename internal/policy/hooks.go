@@ -59,13 +59,15 @@ func (p *pass) answerHook(e *record.Entry) {
 	if at := beat.good.Sent; at.Sub(latest(e.Heartbeat, e.Sent)) >= blindPace && p.hookTimeout(e) > 0 {
 		e.Heartbeat = at
 	}
+	// Targets drain while the pods leave.
+	deregistered := p.deregistered(e)
 	// Answering just ahead of AWS matters: a hook that expires with ABANDON skips the group's other hooks.
 	switch at, _ := p.hookDeadline(e); {
 	case p.reached(at.Add(-time.Second)):
 		p.try(step(Release, "its time is up"))
 	case p.CordonOnly && p.Node.Cordoned && p.reached(e.Started.Add(p.AnswerDelay)):
 		p.try(step(Release, "the Node is cordoned"))
-	case !p.CordonOnly && p.emptied(e) && !p.twinBusy(e) && p.reached(e.Drained.Add(p.AnswerDelay)):
+	case !p.CordonOnly && p.emptied(e) && p.detached(e) && deregistered && !p.twinBusy(e) && p.reached(e.Drained.Add(p.AnswerDelay)):
 		p.try(step(Release, "the pods are gone"))
 	case !release.busy:
 		// Heartbeats stop with the first answer, so a role that may not answer does not hold the instance either.

@@ -49,17 +49,26 @@ func (p *pass) followInstance() {
 			// While a hook of ours answers heartbeats, the instance cannot be anywhere else.
 			if !p.holding(e) && p.reached(e.Sent.Add(settling)) {
 				p.every(followEvery, Step{Action: ReadService})
-				ask = ask || p.reached(asked.Add(followEvery))
+				ask = ask || p.reached(asked.Add(p.followPace(inst)))
 			}
 		case e.Kind == notice.StateChange && !inst.down() && asked.Before(e.Sent.Add(settling)):
 			ask = ask || p.reached(asked.Add(confirmEvery))
 		case e.Kind == notice.StateChange || (e.Kind.IsWarning() && p.reached(e.Deadline)):
-			ask = ask || p.reached(asked.Add(followEvery))
+			ask = ask || p.reached(asked.Add(p.followPace(inst)))
 		}
 	}
 	if ask {
 		p.every(time.Second, Step{Action: ReadInstance})
 	}
+}
+
+// followPace is quick while pods may be waiting for the out-of-service taint, and so for EC2's last word.
+func (p *pass) followPace(inst Instance) time.Duration {
+	going := inst.State != Stopped && inst.State != Missing && (inst.down() || !p.Node.Ready)
+	if going && p.OutOfService != Never && !p.CordonOnly && len(leavers(p.Pods, p.now)) > 0 {
+		return confirmEvery
+	}
+	return followEvery
 }
 
 // survival says why a notice that the instance would go no longer holds, or "" if it does.
@@ -76,7 +85,7 @@ func (p *pass) survival(e *record.Entry) record.Ending {
 		return record.Returned
 	case e.Kind == notice.StateChange && !asked.Before(e.Sent.Add(settling)):
 		return record.Outlived
-	case e.Kind.IsWarning() && !asked.Before(e.Deadline.Add(reprieve)):
+	case e.Kind.IsWarning() && !asked.Before(latest(e.Deadline, e.Until).Add(reprieve)):
 		return record.Outlived
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/record"
 )
 
 func TestAStateChangeEvictsOnlyOnceEC2Confirms(t *testing.T) {
@@ -21,6 +22,17 @@ func TestAStateChangeEvictsOnlyOnceEC2Confirms(t *testing.T) {
 		"7s drained",
 		"10m6s state-change ended: returned",
 		"10m6s uncordon")
+}
+
+func TestTheNextStateDoesNotTimeADrainOut(t *testing.T) {
+	s := newScene(t, pod("web", 30*sec))
+	s.ec2.State, s.stopTime["web"] = "stopping", 10*sec
+	s.admit(stopping(0))
+	s.until(3 * sec)
+	s.admit(stopping(3 * sec))
+	if s.until(minute); s.Node.Record.Entries[0].Outcome != record.Drained {
+		t.Errorf("the outcome is %s", s.Node.Record.Entries[0].Outcome)
+	}
 }
 
 func TestAStateChangeThatEC2NeverConfirmsIsUndone(t *testing.T) {

@@ -8,6 +8,12 @@ import (
 	"github.com/vacate/vacate/internal/record"
 )
 
+const (
+	excludeLabel      = "node.kubernetes.io/exclude-from-external-load-balancers"
+	outOfServiceTaint = "node.kubernetes.io/out-of-service"
+	markValue         = "vacate"
+)
+
 // Mark is a taint, or a label if it has no effect.
 type Mark struct {
 	Key, Value, Effect string
@@ -27,25 +33,36 @@ type Marking interface {
 
 // settleMarks adds the marks of the entries that have started, and removes all of ours once none is left.
 func (p *pass) settleMarks() {
-	if p.Marking == nil {
-		return
-	}
 	held := p.heldByLaterRelease()
 	for e := range p.live {
 		if !e.Started.IsZero() {
 			held = true
-			for _, m := range p.Marking.For(*e, p.next.Record.Marks.Cordon, p.evicts(e)) {
+			for _, m := range p.marksFor(e) {
 				p.mark(m)
 			}
 		}
 	}
 	if own := &p.next.Record.Marks; !held && len(own.Labels)+len(own.Taints) > 0 {
-		ours := func(keys []string, key string) bool { return slices.Contains(keys, key) && p.Marking.Allows(key) }
+		ours := func(keys []string, key string) bool { return slices.Contains(keys, key) && p.allows(key) }
 		p.next.Labels = maps.Clone(p.next.Labels)
 		maps.DeleteFunc(p.next.Labels, func(key, _ string) bool { return ours(own.Labels, key) })
 		p.next.Taints = slices.DeleteFunc(slices.Clone(p.next.Taints), func(t Mark) bool { return ours(own.Taints, t.Key) })
 		own.Labels, own.Taints = nil, nil
 	}
+}
+
+func (p *pass) marksFor(e *record.Entry) (marks []Mark) {
+	if p.Marking != nil {
+		marks = p.Marking.For(*e, p.next.Record.Marks.Cordon, p.evicts(e))
+	}
+	if p.ExcludeFromBalancers && p.evicts(e) {
+		marks = append(marks, Mark{Key: excludeLabel, Value: markValue})
+	}
+	return marks
+}
+
+func (p *pass) allows(key string) bool {
+	return key == excludeLabel || key == outOfServiceTaint || (p.Marking != nil && p.Marking.Allows(key))
 }
 
 // mark leaves alone a label or taint of the same key that is someone else's.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -26,6 +27,8 @@ type attempt struct {
 	// misses counts the results since the last Done, the first of which came at missingSince.
 	misses       int
 	missingSince time.Time
+	// successes counts the results that were Done.
+	successes int
 	// obstacle is the latest outcome that was Refused or Denied.
 	obstacle Outcome
 }
@@ -57,7 +60,7 @@ func (m Memory) Finish(s Step, r Result, now time.Time) []fact.Fact {
 		a.obstacle = r.Outcome
 	}
 	if r.Outcome == Done {
-		a.good, a.misses, a.missingSince = r, 0, time.Time{}
+		a.good, a.successes, a.misses, a.missingSince = r, a.successes+1, 0, time.Time{}
 	} else if a.misses++; a.misses == 1 {
 		a.missingSince = now
 	}
@@ -79,6 +82,14 @@ func (s Step) facts(r Result, before attempt) []fact.Fact {
 		facts = append(facts, one(fact.PodEvicted, ""))
 	case r.Outcome == Done && s.Action == Delete:
 		facts = append(facts, one(fact.PodDeleted, s.Reason))
+	case r.Outcome == Done && s.Action == LetGo:
+		facts = append(facts, one(fact.PodReleased, s.Reason))
+	case r.Outcome == Refused && s.Action == LetGo:
+		facts = append(facts, one(fact.PodNotReleased, r.Detail))
+	case r.Outcome == Done && s.Action == GiveBack && r.Count > 0:
+		facts = append(facts, one(fact.PodGivenBack, fmt.Sprintf("%d in all, since %s", r.Count, s.Reason)))
+	case r.Outcome == Done && s.Action == HandOver:
+		facts = append(facts, one(fact.HandedOver, s.Reason))
 	case r.Outcome == Done && s.Action == Heartbeat:
 		facts = append(facts, one(fact.HeartbeatSent, s.Hook))
 	case r.Outcome == Done && s.Action == Release:
@@ -89,10 +100,14 @@ func (s Step) facts(r Result, before attempt) []fact.Fact {
 	case removal && r.Outcome.isObstacle() && r.Outcome != before.obstacle:
 		facts = append(facts, one(fact.PodBlocked, r.Detail))
 	}
-	if _, _, err := parseLastCall(s.Pod.LastCall); err != nil && s.Action == Evict && !before.tried() {
-		facts = append(facts, one(fact.BadAnnotation, err.Error()))
+	if s.Action == Evict && !before.tried() {
+		_, _, lastCall := parseLastCall(s.Pod.LastCall)
+		_, replace := parseReplace(s.Pod.Replace, false)
+		if err := errors.Join(lastCall, replace); err != nil {
+			facts = append(facts, one(fact.BadAnnotation, err.Error()))
+		}
 	}
-	if grace, cut := s.Grace(r.Sent); cut && r.Outcome == Done {
+	if grace, cut := s.Grace(r.Sent); cut && r.Outcome == Done && s.Action <= Shorten {
 		facts = append(facts, one(fact.GraceCut, fmt.Sprintf("from %s to %s, to end before the instance does", s.Pod.Grace, grace)))
 	}
 	return facts

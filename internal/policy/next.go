@@ -44,12 +44,14 @@ func Next(s State, set Settings, now time.Time) Plan {
 	default:
 		p.claim()
 		p.endEntries()
+		p.followRebalance()
 		p.settleCordon()
 		p.followInstance()
 		p.movePods()
 		p.followDrills()
 		p.answerHooks()
 		p.settleMarks()
+		p.settleOutOfService()
 		p.conclude()
 		p.dropDrills()
 		p.plan.Change = p.change()
@@ -147,6 +149,11 @@ func (p *pass) report(t fact.Type, e *record.Entry, detail string) {
 // tell reports a fact once, though nothing is written.
 func (p *pass) tell(t fact.Type, e record.Entry, detail string) {
 	p.once(Step{Action: Tell, Entry: e.ID, Fact: fact.Fact{Type: t, Entry: e, Detail: detail}})
+}
+
+// tellOf is tell for a fact about a pod.
+func (p *pass) tellOf(t fact.Type, pod Pod, detail string) {
+	p.once(Step{Action: Tell, Entry: pod.UID, Fact: fact.Fact{Type: t, Pod: pod.Pod, Detail: detail}})
 }
 
 // earliest returns the earlier of two times, where zero means never.

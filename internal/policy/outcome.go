@@ -52,7 +52,8 @@ func unconcluded(e record.Entry) bool {
 }
 
 func (p *pass) outcome(e *record.Entry) record.Outcome {
-	inTime := e.Started.Before(e.Deadline)
+	// A state change is always late, though its next state moves its deadline past the start.
+	inTime := e.Started.Before(e.Deadline) && e.Kind != notice.StateChange
 	switch {
 	case !e.Drained.IsZero() && p.evicts(e):
 		return record.Drained
@@ -68,25 +69,4 @@ func (p *pass) outcome(e *record.Entry) record.Outcome {
 		return record.TimedOut
 	}
 	return ""
-}
-
-// mourn reports what a deleted Node leaves unfinished, or that nothing warned of its going.
-func (p *pass) mourn() {
-	cause := "no notice came"
-	expected := p.Node.Ignored || p.Node.Retiring || (p.Node.Cordoned && !p.Node.Record.Marks.Cordon)
-	for e := range p.live {
-		if unconcluded(*e) {
-			e.Outcome = record.NodeGone
-			p.tell(fact.Concluded, *e, string(e.Outcome))
-		}
-		if e.Kind == notice.StateChange {
-			cause = "EC2 told only of the state change itself"
-		} else if !e.Started.IsZero() && e.Kind != notice.Drill {
-			expected = true
-		}
-	}
-	if !expected {
-		p.tell(fact.NodeLost, record.Entry{}, cause+". Likely causes: its Auto Scaling group rebalanced zones, scaled in or replaced it, and has "+
-			"no terminate hook; someone terminated the instance or deleted the Node; its host failed; or no rule delivers the notice")
-	}
 }

@@ -11,12 +11,17 @@ const (
 	blockedAfter = 30 * time.Second
 	// headroom lets a pod that waited for its turn try its budget a few times before its last call.
 	headroom = 10 * time.Second
+	// detachLead puts a pod with a volume ahead in a storm, since its replacement cannot start until the volume is free.
+	detachLead = 30 * time.Second
 )
 
 // movePods gets the pods off a Node whose drain has started, and notes when they are gone.
 func (p *pass) movePods() {
 	d := p.drain()
 	p.plan.Draining = !d.started.IsZero()
+	if len(d.entries) == 0 {
+		p.giveBackAll()
+	}
 	// Until the cordon is seen on the Node, a replacement could land there.
 	if !p.PodsKnown || !p.Node.Cordoned {
 		return
@@ -36,7 +41,7 @@ func (p *pass) movePods() {
 	}
 	blocked := p.vetoes()
 	if len(blocked) == 0 || len(pods) == 0 {
-		blocked = nil
+		blocked, d.handed = nil, p.handOver(pods, d)
 		for _, pod := range pods {
 			p.move(pod, pods, d)
 			if why := p.heldUp(pod, d); why != "" {
@@ -75,6 +80,9 @@ func (p *pass) move(pod Pod, all []Pod, d drain) {
 		pod.Grace = p.Grace
 	}
 	step.Pod = pod
+	if pod.Volumes > 0 && !d.urgency.IsZero() {
+		step.Urgency = d.urgency.Add(-detachLead)
+	}
 	if !d.next.at.IsZero() {
 		step.StopBy = d.next.at.Add(-stopMargin)
 	}
@@ -92,10 +100,13 @@ func (p *pass) move(pod Pod, all []Pod, d drain) {
 		step.Action, step.Reason = Delete, "its time has come and eviction was held up: "+eviction.last.Detail
 		p.try(step)
 	case p.protected(pod, d):
+	case d.handed && p.leftToKarpenter(pod, d):
+	case !eviction.tried() && pod.Released.IsZero() && !p.turnHasCome(pod, all, d):
+	case p.awaitsReplacement(pod, d):
 	case eviction.last.Outcome == Refused:
 		step.Refused = eviction.ended
 		p.try(step)
-	case eviction.tried() || p.turnHasCome(pod, all, d):
+	default:
 		p.try(step)
 	}
 }
@@ -112,7 +123,7 @@ func (p *pass) protected(pod Pod, d drain) bool {
 // turnHasCome reports whether the pods of lower rank are out of the way, or there is no time to wait for them.
 func (p *pass) turnHasCome(pod Pod, all []Pod, d drain) bool {
 	switch {
-	case pod.Rank == Ordinary:
+	case pod.Rank == Ordinary, pod.Rank == Critical && pod.Volumes > 0:
 		return true
 	case d.overdue:
 		return pod.Rank == Critical || !slices.ContainsFunc(all, func(other Pod) bool {
@@ -133,7 +144,7 @@ func (p *pass) turnHasCome(pod Pod, all []Pod, d drain) bool {
 			return !p.reached(other.KillAt)
 		}
 		// A blocked pod holds up no other, except vacate's own, which may be needed for its last call.
-		return pod.Rank == Own || (!p.attempt(Evict, other.UID).stuck() && !p.protected(other, d))
+		return pod.Rank == Own || (!p.attempt(Evict, other.UID).stuck() && !p.protected(other, d) && other.Released.IsZero())
 	})
 }
 

@@ -43,6 +43,14 @@ type scene struct {
 	inService bool
 	timeout   time.Duration
 	faults    map[policy.Action]policy.Outcome
+	// workload is every pod's Deployment. A replacement is ready after its startTime, and never if that is zero.
+	workload  policy.Workload
+	startTime time.Duration
+	// counts are of volumes and of target groups.
+	counts map[policy.Action]int
+	cause  fact.Cause
+	// told has every fact that came without a write.
+	told []fact.Fact
 	// quiet leaves heartbeats out of the timeline.
 	quiet bool
 
@@ -57,7 +65,7 @@ func newScene(t *testing.T, pods ...policy.Pod) *scene {
 		},
 		t: t, settings: policy.Defaults(), now: at(0), timeout: 5 * minute,
 		blocked: map[string]bool{}, stopTime: map[string]time.Duration{}, faults: map[policy.Action]policy.Outcome{},
-		ec2: policy.Instance{State: policy.Running, Launched: at(-100 * hour)},
+		ec2: policy.Instance{State: policy.Running, Launched: at(-100 * hour)}, counts: map[policy.Action]int{},
 	}
 }
 
@@ -92,7 +100,7 @@ func (s *scene) write(c *policy.Change) {
 		s.note("%s", map[bool]string{true: "cordon", false: "uncordon"}[c.To.Cordoned])
 	}
 	for _, f := range c.Facts {
-		if word := map[fact.Type]string{fact.Drained: "drained", fact.DrainBlocked: "alert"}[f.Type]; word != "" {
+		if word := map[fact.Type]string{fact.Drained: "drained", fact.DrainBlocked: "alert", fact.OutOfService: "out of service"}[f.Type]; word != "" {
 			s.note("%s", word)
 		}
 	}
@@ -124,7 +132,7 @@ func (s *scene) until(d time.Duration) {
 		}
 		for _, step := range plan.Steps {
 			s.Memory.Begin(step)
-			s.Memory.Finish(step, s.do(step), s.now)
+			s.told = append(s.told, s.Memory.Finish(step, s.do(step), s.now)...)
 		}
 		if busy {
 			continue
@@ -161,13 +169,37 @@ func (s *scene) do(step policy.Step) policy.Result {
 	switch {
 	case r.Outcome != policy.Done:
 	case step.Action == policy.Evict && s.blocked[step.Pod.Name]:
-		r.Outcome, r.Detail = policy.Refused, "a budget"
+		r.Outcome, r.Detail, r.Budgeted = policy.Refused, "a budget", true
 	case step.Action == policy.Recount:
 		r.Pods = slices.Concat(s.Pods, s.unseen)
+	case step.Action == policy.ReadWorkload:
+		r.Workload = s.workload
+		if since := step.Pod.Released; !since.IsZero() && (s.startTime == 0 || s.now.Before(since.Add(s.startTime))) {
+			r.Workload.Starting = since
+		} else if !since.IsZero() {
+			r.Workload.Spare = true
+		}
+	case step.Action == policy.LetGo:
+		if s.Node.Record.Marks.Replacing.IsZero() {
+			s.t.Errorf("%s is released, and the Node does not say so", step.Pod.Name)
+		}
+		s.note("let go of %s", step.Pod.Name)
+		s.find(step.Pod).Released = s.now
+	case step.Action == policy.GiveBack:
+		for i, p := range s.Pods {
+			if !p.Released.IsZero() && cmp.Or(step.Pod.UID, p.UID) == p.UID {
+				s.note("give back %s", p.Name)
+				s.Pods[i].Released = time.Time{}
+			}
+		}
+	case step.Action == policy.HandOver && step.StopBy.IsZero():
+		s.note("hand over")
+	case step.Action == policy.HandOver:
+		s.note("hand over, to be empty by %s", step.StopBy.Sub(at(0)))
 	case step.Action.OnPods():
 		grace, _ := step.Grace(s.now)
 		s.note("%s %s, grace %s", map[policy.Action]string{policy.Evict: "evict", policy.Delete: "delete", policy.Shorten: "shorten"}[step.Action], step.Pod.Name, grace)
-		p := &s.Pods[slices.IndexFunc(s.Pods, func(p policy.Pod) bool { return p.UID == step.Pod.UID })]
+		p := s.find(step.Pod)
 		p.Signalled = cmp.Or(p.Signalled, s.now)
 		p.KillAt = p.Signalled.Add(grace)
 	case step.Action == policy.Heartbeat && !s.quiet:
@@ -175,9 +207,22 @@ func (s *scene) do(step policy.Step) policy.Result {
 	case step.Action == policy.Release:
 		s.note("release: %s", step.Reason)
 	default:
-		r.Instance, r.InService, r.Timeout = s.ec2, s.inService, s.timeout
+		r.Instance, r.InService, r.Timeout, r.Count, r.Cause = s.ec2, s.inService, s.timeout, s.counts[step.Action], s.cause
 	}
 	return r
+}
+
+func (s *scene) find(pod policy.Pod) *policy.Pod {
+	return &s.Pods[slices.IndexFunc(s.Pods, func(p policy.Pod) bool { return p.UID == pod.UID })]
+}
+
+// toldOnce checks that a fact came once, and with some words.
+func (s *scene) toldOnce(t fact.Type, words string) {
+	s.t.Helper()
+	found := slices.DeleteFunc(slices.Clone(s.told), func(f fact.Fact) bool { return f.Type != t })
+	if len(found) != 1 || !strings.Contains(found[0].Detail, words) {
+		s.t.Errorf("want one fact with %q, got %+v", words, found)
+	}
 }
 
 // expect compares the timeline since the last call.

@@ -14,16 +14,31 @@ type Settings struct {
 	HookLimit time.Duration
 	// Budget is how many voluntary drains run at once.
 	Budget Budget
-	Hooks  HookRule
+	// Windows say when voluntary drains may start.
+	Windows Windows
+	// Impaired is how many Nodes may be under a drain for failed status checks.
+	Impaired Budget
+	Hooks    HookRule
 	// Cluster is the name in the kubernetes.io/cluster/<name> tag. It may be empty.
 	Cluster string
 	Role    Role
 	// Booted is when an agent's machine started, if that is known.
 	Booted time.Time
 
+	// Replace starts a Deployment's new pod before the old one goes, and waits up to ReplaceLimit for it.
+	Replace      bool
+	ReplaceLimit time.Duration
+	// VolumeWait and BalancerWait are the longest that a hook waits for volumes to detach and for targets to drain.
+	VolumeWait, BalancerWait time.Duration
+	OutOfService             OutOfService
+	// ExcludeFromBalancers takes a draining Node out of load balancers.
+	ExcludeFromBalancers bool
+	// HandOver leaves the drains of Karpenter's Nodes to Karpenter.
+	HandOver bool
+
 	// CordonOnly never moves a pod.
 	CordonOnly bool
-	// Marking is nil if the cordon is the only mark.
+	// Marking adds marks to vacate's own. It may be nil.
 	Marking Marking
 	// Grace replaces every pod's grace period, unless it is zero.
 	Grace time.Duration
@@ -67,5 +82,10 @@ func Defaults() Settings {
 		Margin:    5 * time.Second,
 		HookLimit: time.Hour,
 		Budget:    Budget{Amount: 10, Percent: true},
+
+		ReplaceLimit:         5 * time.Minute,
+		VolumeWait:           2 * time.Minute,
+		OutOfService:         WhenTerminated,
+		ExcludeFromBalancers: true,
 	}
 }

@@ -19,6 +19,8 @@ type State struct {
 	PodsKnown bool
 	// Granted says that the Node may start a voluntary drain.
 	Granted bool
+	// Churning says that a rebalance drain would only swap the Node for another that is as much at risk.
+	Churning bool
 	// Held says that other Nodes are using all of Settings.Workers.
 	Held bool
 	// Fenced says that this replica cannot be sure that it still holds the Lease.
@@ -37,7 +39,9 @@ type Node struct {
 	Instance, ProviderID string
 	Zone, InstanceType   string
 	Ready                bool
-	ReadySince           time.Time
+	Created, ReadySince  time.Time
+	// Claim is zero unless Karpenter owns the Node.
+	Claim Claim
 	// Labels and Taints are shared between copies of the Node: clone them to change them.
 	Labels map[string]string
 	Taints []Mark
@@ -58,6 +62,11 @@ type Node struct {
 	Damage *Damage
 }
 
+// Claim names a NodeClaim of Karpenter's. A kubelet can edit its Node's owners, so this proves nothing by itself.
+type Claim struct {
+	APIVersion, Name string
+}
+
 // Damage is a record that cannot be read.
 type Damage struct {
 	Text, Reason string
@@ -75,13 +84,18 @@ type Pod struct {
 	Signalled, KillAt time.Time
 	// Resident pods belong to the Node: DaemonSet and mirror pods.
 	Resident, DaemonSet bool
-	Finished            bool
+	Ready, Finished     bool
+	// Volumes counts the pod's persistent volume claims.
+	Volumes int
+	// ReplicaSet is the one that a Deployment's pod belongs to, or was taken from at the time Released.
+	ReplicaSet string
+	Released   time.Time
 	// LocalData says that the pod has an emptyDir volume.
 	LocalData bool
 	// Boomerang pods tolerate the cordon and have a controller, so their replacements can land on the same Node.
 	Boomerang bool
-	// LastCall and DoNotDisrupt are the values of the annotations of those names.
-	LastCall, DoNotDisrupt string
+	// LastCall, DoNotDisrupt and Replace are the values of the annotations of those names.
+	LastCall, DoNotDisrupt, Replace string
 }
 
 // Rank orders the pods of a Node: lower ranks leave first.
@@ -102,6 +116,10 @@ type Instance struct {
 	// Launched is the time of the latest start, not of the first.
 	Launched time.Time
 	Tags     map[string]string
+	// Hibernates says that the instance is set up to keep its memory when it stops.
+	Hibernates bool
+	// Cause is EC2's reason for an instance that is down, or empty.
+	Cause fact.Cause
 }
 
 // InstanceState is EC2's name for a state, or Missing.
@@ -111,6 +129,7 @@ type InstanceState string
 const (
 	Pending    InstanceState = "pending"
 	Running    InstanceState = "running"
+	Stopped    InstanceState = "stopped"
 	Terminated InstanceState = "terminated"
 	// Missing instances are either brand new or were terminated more than an hour ago.
 	Missing InstanceState = "missing"

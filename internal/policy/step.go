@@ -17,8 +17,20 @@ const (
 	Delete
 	// Shorten cuts the grace period of a pod that is already terminating.
 	Shorten
+	// LetGo takes a pod from its ReplicaSet, which then starts a replacement. It is Refused if now is no time for one.
+	LetGo
+	// ReadWorkload looks at the other pods of a pod's ReplicaSet.
+	ReadWorkload
+	// HandOver deletes the Node's NodeClaim, so that Karpenter drains it.
+	HandOver
 	// Recount lists the Node's pods with a consistent read, since a watch can lag.
 	Recount
+	// GiveBack returns a pod to its ReplicaSet or, with no pod named, every pod that was taken on the Node.
+	GiveBack
+	// CountVolumes counts the volumes that are attached to the Node.
+	CountVolumes
+	// CountTargets counts the target groups that still hold the instance.
+	CountTargets
 	// Heartbeat restarts a hook's timeout.
 	Heartbeat
 	// Release completes a hook.
@@ -29,6 +41,8 @@ const (
 	ReadService
 	// ReadInstance asks EC2 for the instance's state and tags.
 	ReadInstance
+	// ReadCause asks Auto Scaling and EC2 why the instance went.
+	ReadCause
 	// Tell makes no call. It reports a fact that has no write to go with.
 	Tell
 )
@@ -36,8 +50,11 @@ const (
 // OnPods reports whether the action concerns pods, and so is called off with the drain.
 func (a Action) OnPods() bool { return a <= Recount }
 
+// OnCluster reports whether the action is a request to Kubernetes.
+func (a Action) OnCluster() bool { return a <= CountVolumes }
+
 func (a Action) harmless() bool {
-	return a == Heartbeat || a == ReadTimeout || a == ReadService || a == ReadInstance
+	return a == Heartbeat || a == ReadTimeout || a == ReadService || a == ReadInstance || a == ReadCause
 }
 
 // Step is one call to make.
@@ -48,6 +65,8 @@ type Step struct {
 	Entry, Group, Hook string
 	// StopBy is when the pod must have stopped. It is zero where no deadline is known.
 	StopBy time.Time
+	// Since is how old a view of a target group may be.
+	Since time.Time
 	// Urgency orders the calls of many Nodes, earliest first. It is zero for a drain that is in no hurry.
 	Urgency time.Time
 	// Refused is when the pod's last eviction was refused, if this is a retry after that.
@@ -105,9 +124,14 @@ type Result struct {
 	RetryAfter time.Duration
 	// Sent is when the call was made, which is after any wait for its turn.
 	Sent time.Time
+	// Budgeted says that it was a PodDisruptionBudget that refused.
+	Budgeted bool
 
 	Pods      []Pod         // from Recount
 	Timeout   time.Duration // from ReadTimeout
 	InService bool          // from ReadService
 	Instance  Instance      // from ReadInstance
+	Workload  Workload      // from ReadWorkload
+	Cause     fact.Cause    // from ReadCause
+	Count     int           // from CountVolumes, CountTargets and GiveBack
 }

@@ -17,6 +17,8 @@ func describe(e *record.Entry) string {
 		return title + ": " + explain(e.Ending)
 	case e.Kind == notice.StateChange && !e.Echo:
 		return fmt.Sprintf("%s (%s) at %s, of which no warning was possible", title, e.Action, stamp(e.Sent))
+	case e.Kind == notice.StatusCheck:
+		return fmt.Sprintf("%s (%s)", title, e.Description)
 	case e.Hook != "":
 		return fmt.Sprintf("%s, held by hook %s of group %s", title, e.Hook, e.Group)
 	case e.Deadline.IsZero(), e.Kind == notice.Drill:

@@ -27,6 +27,9 @@ type Marks struct {
 	// Labels and Taints are keys.
 	Labels []string `json:"labels,omitempty"`
 	Taints []string `json:"taints,omitempty"`
+	// Replacing is written before the first of the Node's pods is taken from its ReplicaSet, and says that some may
+	// have to be given back.
+	Replacing time.Time `json:"replacing,omitzero"`
 
 	unknown fields
 }
@@ -69,7 +72,7 @@ type Progress struct {
 	Drained time.Time `json:"drained,omitzero"`
 	// Outcome is set once, when there is something final to say about the drain.
 	Outcome Outcome `json:"outcome,omitempty"`
-	// Declined says that someone uncordoned the Node during the voluntary part of a maintenance drain.
+	// Declined calls off a voluntary drain: someone uncordoned the Node before its maintenance, or rebalancing churns.
 	Declined bool `json:"declined,omitempty"`
 	// Boot is the Node's boot id from before the maintenance window. Another id shows the reboot.
 	Boot string `json:"boot,omitempty"`
@@ -118,7 +121,7 @@ func (e *Entry) End(why Ending, now time.Time) { e.Ended, e.Ending = now, why }
 
 // Empty reports whether there is nothing left to keep.
 func (r Record) Empty() bool {
-	return len(r.Entries)+len(r.Marks.Labels)+len(r.Marks.Taints) == 0 && !r.Marks.Cordon
+	return len(r.Entries)+len(r.Marks.Labels)+len(r.Marks.Taints) == 0 && !r.Marks.Cordon && r.Marks.Replacing.IsZero()
 }
 
 // Live reports whether any entry still counts.

@@ -18,6 +18,7 @@ type Metrics struct {
 	registry          *prometheus.Registry
 	messages, notices *prometheus.CounterVec
 	outcomes, lost    *prometheus.CounterVec
+	missed, causes    *prometheus.CounterVec
 	delay, drains     *prometheus.HistogramVec
 	simple            map[fact.Type]prometheus.Counter
 	eventsDropped     prometheus.Counter
@@ -48,12 +49,15 @@ func NewMetrics(version string, gauges Gauges) *Metrics {
 		notices:  auto.NewCounterVec(opts("notices_total", "Interruptions, each counted once however many notices tell of it."), []string{"kind", "zone", "instance_type"}),
 		outcomes: auto.NewCounterVec(opts("drains_total", "Drains, by how they came out."), []string{"kind", "outcome"}),
 		lost:     auto.NewCounterVec(opts("nodes_lost_total", "Nodes that went with no warning."), []string{"zone", "instance_type"}),
+		causes:   auto.NewCounterVec(opts("nodes_lost_by_cause_total", "Nodes that went with no warning, by what AWS says of them."), []string{"cause"}),
+		missed:   auto.NewCounterVec(opts("notices_missed_total", "Notices that the sweep found and the queue had not delivered."), []string{"kind"}),
 		delay:    seconds("notice_delay_seconds", "Time from AWS's sending of a notice to its recording.", 0.5, 1, 2, 5, 10, 30, 60, 120),
 		drains:   seconds("drain_seconds", "Time from the start of a drain until its last pod was gone.", 1, 5, 15, 30, 60, 90, 120, 300, 900, 3600),
 		simple: map[fact.Type]prometheus.Counter{
 			fact.PodEvicted:       auto.NewCounter(opts("pods_evicted_total", "Pods evicted through their disruption budgets.")),
 			fact.PodDeleted:       auto.NewCounter(opts("pods_deleted_total", "Pods deleted at last call.")),
 			fact.GraceCut:         auto.NewCounter(opts("grace_cuts_total", "Grace periods cut to end before the instance does.")),
+			fact.PodReleased:      auto.NewCounter(opts("pods_released_total", "Pods whose replacements were started first.")),
 			fact.HookAnswered:     auto.NewCounter(opts("hooks_answered_total", "Terminate hooks of Nodes that were answered.")),
 			fact.HookLapsed:       auto.NewCounter(opts("hooks_lapsed_total", "Terminate hooks of Nodes that ended before they were answered.")),
 			fact.RecordUnreadable: auto.NewCounter(opts("unreadable_records_total", "Records found damaged, or in a newer format.")),
@@ -80,11 +84,16 @@ func (m *Metrics) count(node policy.Node, f fact.Fact) {
 		counter.Inc()
 	case f.Type == fact.NodeLost:
 		m.lost.WithLabelValues(node.Zone, node.InstanceType).Inc()
+		m.causes.WithLabelValues(string(f.Cause)).Inc()
+	case f.Type == fact.NoticeMissed:
+		m.missed.WithLabelValues(string(f.Entry.Kind)).Inc()
 	case f.Type == fact.Concluded:
 		m.outcomes.WithLabelValues(string(f.Entry.Kind), string(f.Entry.Outcome)).Inc()
 	case f.Type == fact.NoticeRecorded && !f.Entry.Echo:
 		m.notices.WithLabelValues(string(f.Entry.Kind), node.Zone, node.InstanceType).Inc()
-		m.delay.WithLabelValues(string(f.Entry.Kind)).Observe(f.Took.Seconds())
+		if f.Entry.Source != notice.Sweep {
+			m.delay.WithLabelValues(string(f.Entry.Kind)).Observe(f.Took.Seconds())
+		}
 	case f.Type == fact.Drained:
 		m.drains.WithLabelValues(string(f.Entry.Kind)).Observe(f.Took.Seconds())
 	}

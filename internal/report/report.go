@@ -46,7 +46,7 @@ func (r *Reporter) Node(node policy.Node, facts ...fact.Fact) {
 		}
 		r.log(w.level, message, attrs)
 		r.Metrics.count(node, f)
-		if r.Events != nil {
+		if r.Events != nil && node.Name != "" {
 			r.Events.add(node, f, w)
 		}
 		for _, listen := range r.Listeners {

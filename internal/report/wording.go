@@ -68,6 +68,26 @@ func word(f fact.Fact) wording {
 		return wording{info, "Answered a lifecycle hook", "HookAnswered"}
 	case fact.HookLapsed:
 		return wording{warn, "A lifecycle hook ended without an answer from vacate", "HookLapsed"}
+	case fact.NoticeMissed:
+		return wording{warn, "The sweep found a notice that never came", "NoticeMissed"}
+	case fact.PodReleased:
+		return wording{info, "Released a pod, so that its replacement starts first", "PodReleased"}
+	case fact.PodNotReleased:
+		return wording{info, "Evicting a pod with no replacement first", "PodNotReleased"}
+	case fact.PodGivenBack:
+		return wording{info, "Gave released pods back to their ReplicaSets", "PodGivenBack"}
+	case fact.ReplacementLate:
+		return wording{warn, "Stopped waiting for a pod's replacement", "ReplacementLate"}
+	case fact.VolumesLeft:
+		return wording{warn, "Stopped waiting for volumes to detach", "VolumesLeft"}
+	case fact.TargetsLeft:
+		return wording{warn, "Stopped waiting for target groups to drain", "TargetsLeft"}
+	case fact.OutOfService:
+		return wording{info, "Marked the Node as out of service", "OutOfService"}
+	case fact.HandedOver:
+		return wording{info, "Handed the drain to Karpenter", "HandedOver"}
+	case fact.RebalanceChurn:
+		return wording{warn, "Stopped acting on rebalance recommendations", "RebalanceChurn"}
 	case fact.DrillRecorded:
 		return wording{info, "Recorded a drill", "Drill"}
 	case fact.DrillForeseen:
@@ -86,5 +106,6 @@ func noticeReason(kind notice.Kind) string {
 		notice.TerminateHook: "ASGLifecycle",
 		notice.Maintenance:   "ScheduledEvent",
 		notice.Rebalance:     "RebalanceRecommendation",
+		notice.StatusCheck:   "StatusCheckFailed",
 	}[kind]
 }

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"log/slog"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -26,6 +27,7 @@ func (s *Settings) declare() {
 	f := s.group("Notices")
 	f.StringVar(&s.queue, "queue-url", "", "the SQS `queue` to read: a name, URL or ARN (unset: the metadata service is polled)")
 	f.IntVar(&s.visibility, "sqs-msg-visibility-timeout-sec", 20, "`seconds` after which an unanswered message is delivered again")
+	f.DurationVar(&o.Sweep, "sweep-interval", time.Minute, "how often to ask AWS for notices that never came; 0 for never")
 	f.StringVar(&o.Self.Node, "node-name", "", "the `node` that vacate runs on; without a queue, the one that it drains")
 	f.StringVar(&o.Metadata.URL, "metadata-url", "http://169.254.169.254", "the `URL` of the metadata service; for IPv6, http://[fd00:ec2::254]")
 	f.BoolVar(&s.withController, "with-controller", false, "only record the metadata service's notices, unless no controller claims them in 15 s")
@@ -36,6 +38,16 @@ func (s *Settings) declare() {
 	f.DurationVar(&p.Margin, "last-call-margin", p.Margin, "how much earlier than strictly needed last call comes")
 	f.BoolVar(&p.CordonOnly, "cordon-only", false, "cordon, but move no pod")
 	f.Var(&p.Budget, "max-voluntary-drains", "how many nodes drain at once for rebalancing or early maintenance")
+	f.Var(&p.Windows, "maintenance-windows", `when voluntary drains may start, such as "Mon-Fri 22:00-06:00 Europe/Berlin; Sat,Sun 00:00-24:00" (unset: any time)`)
+	f.Var(&p.Impaired, "max-impaired-drains", "how many nodes may be drained for failed status checks; with 0 they are only reported")
+
+	f = s.group("Keeping services up")
+	f.BoolVar(&p.Replace, "replace-before-evict", false, "start a pod's replacement first, where its Deployment would have no ready pod or its budget blocks")
+	f.DurationVar(&p.ReplaceLimit, "replace-timeout", p.ReplaceLimit, "the longest wait for that replacement")
+	f.DurationVar(&p.VolumeWait, "volume-wait", p.VolumeWait, "the longest that a hook waits for volumes to detach; 0 for no wait")
+	f.DurationVar(&p.BalancerWait, "load-balancer-wait", 0, "the longest that a hook waits for the instance to leave its target groups (unset: no wait)")
+	f.Var(&p.OutOfService, "out-of-service", "the instance's state from which its node gets the out-of-service taint: terminated, stopped or off")
+	f.BoolVar(&p.HandOver, "hand-over-to-karpenter", false, "delete a Karpenter node's NodeClaim, and leave its evictions to Karpenter")
 
 	f = s.group("Lifecycle hooks")
 	f.StringSliceVar(&p.Hooks.Names, "hook-names", nil, "the hooks to answer; `names` may end in * (unset: vacate-*, and all on an instance with NTH's managed tag)")
@@ -70,10 +82,15 @@ func (s *Settings) declare() {
 		s.Flags.AddFlagSet(g.flags)
 	}
 	s.Flags.AddFlagSet(s.nth.Flags)
-	for name, mode := range map[string]string{
-		"queue-url": nth.QueueMode, "sqs-msg-visibility-timeout-sec": nth.QueueMode, "max-voluntary-drains": nth.QueueMode,
-		"with-controller": nth.MetadataMode,
+	for mode, names := range map[string][]string{
+		nth.MetadataMode: {"with-controller"},
+		nth.QueueMode: {
+			"queue-url", "sqs-msg-visibility-timeout-sec", "max-voluntary-drains", "sweep-interval", "max-impaired-drains",
+			"volume-wait", "load-balancer-wait", "out-of-service", "hand-over-to-karpenter",
+		},
 	} {
-		s.Flags.Lookup(name).Annotations = map[string][]string{nth.ModeAnnotation: {mode}}
+		for _, name := range names {
+			s.Flags.Lookup(name).Annotations = map[string][]string{nth.ModeAnnotation: {mode}}
+		}
 	}
 }

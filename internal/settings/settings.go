@@ -86,6 +86,7 @@ func (s *Settings) Resolve(getenv func(string) string) error {
 		}
 	})
 	s.shared.EventsAskedFor, s.shared.HookLimitGiven = s.Flags.Changed("emit-kubernetes-events"), s.Flags.Changed("hook-limit")
+	s.shared.OutOfServiceGiven = s.Flags.Changed("out-of-service")
 	return s.nth.Apply(o, s.shared)
 }
 
@@ -98,6 +99,16 @@ func (s *Settings) check() error {
 		return fmt.Errorf("--last-call-margin is %s: use 0s to 1m", p.Margin)
 	case p.HookLimit < time.Minute || p.HookLimit > 48*time.Hour:
 		return fmt.Errorf("--hook-limit is %s: use 1m to 48h", p.HookLimit)
+	case s.Options.Sweep != 0 && s.Options.Sweep < time.Second:
+		return fmt.Errorf("--sweep-interval is %s: use 1s or more, or 0 for no sweep", s.Options.Sweep)
+	case s.Options.Sweep == 0 && p.Impaired.Amount > 0:
+		return errors.New("--max-impaired-drains is given, but only the sweep finds failed status checks: leave out --sweep-interval=0")
+	case p.ReplaceLimit < time.Second || p.ReplaceLimit > 24*time.Hour:
+		return fmt.Errorf("--replace-timeout is %s: use 1s to 24h", p.ReplaceLimit)
+	case p.VolumeWait < 0 || p.VolumeWait > 48*time.Hour:
+		return fmt.Errorf("--volume-wait is %s: use 0s to 48h", p.VolumeWait)
+	case p.BalancerWait < 0 || p.BalancerWait > 48*time.Hour:
+		return fmt.Errorf("--load-balancer-wait is %s: use 0s to 48h", p.BalancerWait)
 	case !strings.HasPrefix(s.Options.Servers.LivenessPath, "/"):
 		return fmt.Errorf("--probes-server-endpoint is %q: use a path that begins with /", s.Options.Servers.LivenessPath)
 	}
@@ -112,6 +123,8 @@ func (s *Settings) resolveAgent() error {
 	}
 	// An agent sees no other Node, so it has no budget to share. Beside a controller, slots are the controller's to give.
 	p.Role, p.Budget = policy.Agent, policy.Budget{Amount: 1}
+	// These would have every Node watch the whole cluster, or need a right over other Nodes.
+	p.VolumeWait, p.BalancerWait, p.HandOver = 0, 0, false
 	if s.withController {
 		p.Role, p.Budget = policy.Understudy, policy.Budget{}
 	}

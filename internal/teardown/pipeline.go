@@ -184,9 +184,28 @@ func (p *Pipeline) unmark(ctx context.Context, name string) error {
 	} else if err != nil {
 		return err
 	}
-	patch, err := cluster.PatchFor(policy.Forget(*cluster.ReadNode(&n), p.marking))
+	node := cluster.ReadNode(&n)
+	if !node.Record.Marks.Replacing.IsZero() {
+		if err := p.giveBack(ctx, name); err != nil {
+			return err
+		}
+	}
+	patch, err := cluster.PatchFor(policy.Forget(*node, p.marking))
 	if err != nil {
 		return err
 	}
 	return k.client.Patch(types.MergePatchType).AbsPath(path).Body(patch).Do(ctx).Error()
+}
+
+// giveBack returns a Node's released pods to their ReplicaSets, since nobody would look for them again.
+func (p *Pipeline) giveBack(ctx context.Context, node string) error {
+	k := p.target.kube
+	var errs []error
+	err := list(ctx, k, "/api/v1/pods", cluster.ReleasedLabel, func(pod corev1.Pod) {
+		if pod.Spec.NodeName == node {
+			errs = append(errs, k.client.Patch(types.MergePatchType).Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
+				Body(cluster.GiveBackPatch(string(pod.UID), pod.Labels)).Do(ctx).Error())
+		}
+	})
+	return errors.Join(append(slices.DeleteFunc(errs, apierrors.IsNotFound), err)...)
 }

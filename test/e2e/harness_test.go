@@ -130,7 +130,12 @@ func (e *env) stays(what string, holds func() bool) {
 }
 
 func (e *env) permissions(dryRun bool) []cluster.Permission {
-	return daemon.Permissions(daemon.Options{Self: cluster.Self{Namespace: e.ns}, Policy: policy.Defaults(), Events: true, DryRun: dryRun})
+	o := daemon.Options{Self: cluster.Self{Namespace: e.ns}, Policy: policy.Defaults(), Events: true, DryRun: dryRun}
+	all := daemon.Permissions(o)
+	for _, feature := range daemon.Features(o) {
+		all = append(all, feature.Needs()...)
+	}
+	return all
 }
 
 // kubeconfig returns the path of one for a new service account that holds just these permissions.

@@ -21,6 +21,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/vacate/vacate/internal/pipeline"
@@ -199,6 +201,12 @@ func onlyThePipeline(a *account) {
 	a.handled(awssim.LifecycleNotice(a.AWS.Action(held.id, "vacate-terminate")), "recorded")
 	a.handled(spot(prior), "recorded")
 	v.Stop(time.Minute)
+	// As a drain leaves a pod whose replacement is starting.
+	a.patch(held, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, record.Annotation,
+		strings.Replace(a.getNode(held).Annotations[record.Annotation], `"marks":{`, `"marks":{"replacing":"2030-01-01T00:00:00Z",`, 1)))
+	_, err = a.Client.CoreV1().Pods(a.ns).Patch(a.Context(), "db", types.MergePatchType,
+		[]byte(`{"metadata":{"labels":{"vacate.sh/released":"7f98"}}}`), metav1.PatchOptions{})
+	a.ok(err)
 	launching, err := a.AWS.Launch(awssim.Instance{Group: a.ns})
 	a.ok(err)
 	foreign, err := a.AWS.Launch(awssim.Instance{Group: "another-cluster"})
@@ -215,6 +223,9 @@ func onlyThePipeline(a *account) {
 		}
 	}
 	a.pristine(held)
+	if labels := a.getPod("db").Labels; labels["pod-template-hash"] != "7f98" || labels["vacate.sh/released"] != "" {
+		a.Errorf("the released pod was not given back: %v", labels)
+	}
 	n, err := k.Count(a.Context())
 	if kept := a.getNode(prior); err != nil || n != 2 || !kept.Spec.Unschedulable || kept.Annotations[record.Annotation] != "" ||
 		strings.Contains(fmt.Sprint(kept.Spec.Taints, a.getNode(held).Spec.Taints), "termination-handler") {

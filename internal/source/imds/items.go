@@ -112,11 +112,7 @@ func readMaintenance(body []byte, have []record.Entry, now time.Time) (notices [
 func Scheduled(event, code string, now time.Time) notice.Notice {
 	return notice.Notice{
 		ID: notice.ID(notice.Maintenance, event), Kind: notice.Maintenance, Source: notice.IMDS, Sent: now,
-		Words: notice.Words{Event: event, Code: code},
-		Action: map[string]notice.Action{
-			"instance-reboot": notice.Reboot, "system-reboot": notice.Reboot,
-			"instance-stop": notice.Stop, "instance-retirement": notice.Retire,
-		}[code],
+		Words: notice.Words{Event: event, Code: code}, Action: notice.ScheduledAction(code),
 	}
 }
 

@@ -3,7 +3,6 @@ package queue
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -108,7 +107,7 @@ func (c *Consumer) handle(ctx, deleting context.Context, m message) {
 	if len(notices) > 0 {
 		// Stop a little before SQS offers the message again: deleting with an old receipt may delete nothing.
 		taking, cancel := context.WithDeadline(ctx, m.visible.Add(-c.Queue.visibility/10))
-		report.Notice, report.Decision = c.take(taking, notices)
+		report.Notice, report.Decision = notice.TakeAll(taking, c.Intake, notices)
 		cancel()
 	}
 	c.Report(report)
@@ -119,24 +118,4 @@ func (c *Consumer) handle(ctx, deleting context.Context, m message) {
 	default:
 		c.Queue.delete(deleting, m)
 	}
-}
-
-// take decides about each of a message's notices, and returns the one whose decision weighs most.
-func (c *Consumer) take(ctx context.Context, notices []notice.Notice) (notice.Notice, notice.Decision) {
-	decisions := make([]notice.Decision, len(notices))
-	var wg sync.WaitGroup
-	for i, n := range notices {
-		wg.Go(func() { decisions[i] = c.Intake.Take(ctx, n) })
-	}
-	wg.Wait()
-	top := 0
-	for i, d := range decisions {
-		if d.Outweighs(decisions[top]) {
-			top = i
-		}
-	}
-	if len(notices) > 1 {
-		decisions[top].Reason += fmt.Sprintf(" (one of %d instances in the message)", len(notices))
-	}
-	return notices[top], decisions[top]
 }

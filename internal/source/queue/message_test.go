@@ -38,6 +38,8 @@ func direct(fields string) string {
 	return `{"Service":"AWS Auto Scaling","Time":"2030-01-02T12:00:00.000Z","RequestId":"r-1",` + fields + `}`
 }
 
+const blockType = "Capacity Block Expiration Warning"
+
 func viaSNS(body string) string {
 	quoted, _ := json.Marshal(body)
 	return `{"Type":"Notification","MessageId":"m","Message":` + string(quoted) + `}`
@@ -96,6 +98,15 @@ func TestNotices(t *testing.T) {
 	}
 }
 
+func TestACapacityBlockIsEmptiedBeforeItsEnd(t *testing.T) {
+	for end, minutes := range map[string]int{"2030-01-02T12:39:00Z": 9, "2030-01-02T13:09:00Z": 9, "Jan 2, 2030": 10} {
+		got, decision := queue.Parse(event("aws.ec2", blockType, `"capacity-reservation-id":"cr-0a","end-date":"`+end+`"`), noon(5))
+		if len(got) != 1 || got[0].Block != "cr-0a" || !got[0].Deadline.Equal(noon(0).Add(time.Duration(minutes)*time.Minute)) {
+			t.Errorf("ending %s: got %+v, %+v", end, got, decision)
+		}
+	}
+}
+
 func TestAHookHasOneIDByEveryRoute(t *testing.T) {
 	id := func(body string) string {
 		notices, _ := queue.Parse(body, noon(5))
@@ -127,6 +138,7 @@ func TestMessagesWithoutNotices(t *testing.T) {
 		{health(`"startTime":"Wed, 9 Jan 2030 02:00:00 GMT"`), notice.Ignored, "names no instance"},
 		{health(`"startTime":"soon","affectedEntities":[{"entityValue":"i-0a"}]`), notice.Junk, "startTime"},
 		{event("aws.ec2", spotType, `"instance-id":"i-*"`), notice.Junk, "not an instance id"},
+		{event("aws.ec2", blockType, `"capacity-reservation-id":"cr-*"`), notice.Junk, "not the id of a capacity reservation"},
 		{event("aws.ec2", spotType, `"instance-id":7`), notice.Junk, "cannot be read"},
 		{direct(strings.Replace(terminate, `"h"`, `""`, 1)), notice.Junk, "hook name"},
 		{`{"instance-id":"i-0a"}`, notice.Junk, "input transformer"},

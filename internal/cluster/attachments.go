@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// forbiddenPause is the time before a permission that was missing is tried again.
+const forbiddenPause = 10 * time.Minute
+
+// attachments follows every VolumeAttachment, since the apiserver cannot select them by Node.
+type attachments struct {
+	// wanted starts the watch, which a replica that never answers a hook does without.
+	wanted chan struct{}
+
+	mu sync.Mutex
+	// nodes are by the attachment's name.
+	nodes map[string]string
+	// state is how the latest request went, and is zero until the first has ended, which closes known.
+	state policy.Outcome
+	known chan struct{}
+}
+
+// WatchAttachments serves counts of volumes until ctx ends.
+func (c *Cluster) WatchAttachments(ctx context.Context) {
+	select {
+	case <-c.attachments.wanted:
+	case <-ctx.Done():
+	}
+	for ctx.Err() == nil {
+		c.mirrorAttachments(ctx)
+		select {
+		case <-time.After(forbiddenPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// mirrorAttachments returns once it is forbidden.
+func (c *Cluster) mirrorAttachments(ctx context.Context) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	a, client := c.attachments, c.storage.VolumeAttachments()
+	settle := func(err error) {
+		state := policy.Done
+		if apierrors.IsForbidden(err) {
+			state, err = policy.Denied, Detaching.refused(err)
+			stop()
+		} else if err != nil {
+			state = policy.Failed
+		}
+		if state != policy.Failed {
+			// An outage is reported by the watch of the Nodes.
+			c.Nodes.board.Report(string(Detaching), err)
+		}
+		a.change(func() {
+			if a.state == 0 {
+				close(a.known)
+			}
+			a.state = state
+		})
+	}
+	mirror[*storagev1.VolumeAttachment]{
+		replace: func(all []*storagev1.VolumeAttachment) {
+			a.change(func() {
+				a.nodes = map[string]string{}
+				for _, v := range all {
+					a.nodes[v.Name] = v.Spec.NodeName
+				}
+			})
+		},
+		put:    func(v *storagev1.VolumeAttachment) { a.change(func() { a.nodes[v.Name] = v.Spec.NodeName }) },
+		remove: func(v *storagev1.VolumeAttachment) { a.change(func() { delete(a.nodes, v.Name) }) },
+	}.run(ctx, &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+			ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+			defer cancel()
+			list, err := client.List(ctx, o)
+			if err != nil {
+				settle(err)
+			}
+			return list, err
+		},
+		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			w, err := client.Watch(ctx, o)
+			settle(err)
+			return w, err
+		},
+	})
+}
+
+func (a *attachments) change(f func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	f()
+}
+
+func (c *Cluster) countVolumes(ctx context.Context, node string) policy.Result {
+	a, r := c.attachments, policy.Result{Sent: c.options.Clock.Now()}
+	select {
+	case a.wanted <- struct{}{}:
+	default:
+	}
+	select {
+	case <-a.known:
+	case <-ctx.Done():
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r.Outcome = a.state
+	for _, on := range a.nodes {
+		if on == node {
+			r.Count++
+		}
+	}
+	return r
+}

@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/vacate/vacate/internal/policy"
+)
+
+const (
+	revision = "deployment.kubernetes.io/revision"
+	// siblingsLife lets all the pods of a ReplicaSet share one list in a storm.
+	siblingsLife = time.Second
+)
+
+type replicaSet struct{ namespace, name, hash string }
+
+// siblings are the pods of a ReplicaSet that are not on their way out.
+type siblings struct {
+	// readyOn has the Nodes on which one is ready.
+	readyOn  map[string]bool
+	starting time.Time
+}
+
+// readWorkload judges a shared list by the Nodes as they are now, since a notice may have come for any of them.
+func (c *Cluster) readWorkload(ctx context.Context, step policy.Step) policy.Result {
+	pod, r := step.Pod, policy.Result{Sent: c.options.Clock.Now()}
+	set := replicaSet{pod.Namespace, pod.ReplicaSet, cmp.Or(pod.Labels[hashLabel], pod.Labels[ReleasedLabel])}
+	found, err := c.siblings.Get(ctx, set, func(ctx context.Context, set replicaSet) (found siblings, err error) {
+		err = c.request(ctx, turn{reading, step.Urgency}, func(ctx context.Context) (err error) {
+			found, err = c.listSiblings(ctx, set)
+			return err
+		})
+		return found, err
+	})
+	if r.Outcome = policy.Done; err != nil {
+		r.Outcome = policy.Failed
+	}
+	recorded, _, _ := c.Nodes.Recorded()
+	doomed := map[string]bool{}
+	for _, n := range recorded {
+		if found.readyOn[n.Name] && n.Cordoned && n.Record.Live() {
+			doomed[n.Name] = true
+		}
+	}
+	r.Workload = policy.Workload{Spare: len(found.readyOn) > len(doomed), Starting: found.starting}
+	return r
+}
+
+func (c *Cluster) listSiblings(ctx context.Context, set replicaSet) (siblings, error) {
+	found := siblings{readyOn: map[string]bool{}}
+	list, err := c.core.Pods(set.namespace).List(ctx, metav1.ListOptions{LabelSelector: hashLabel + "=" + set.hash, ResourceVersion: "0"})
+	if err != nil {
+		return found, err
+	}
+	for i := range list.Items {
+		switch pod := c.readPod(&list.Items[i]); {
+		case pod.ReplicaSet != set.name, pod.Finished, !pod.KillAt.IsZero():
+		case pod.Ready:
+			found.readyOn[list.Items[i].Spec.NodeName] = true
+		case pod.Created.After(found.starting):
+			found.starting = pod.Created
+		}
+	}
+	return found, nil
+}
+
+// unfit says why a pod's Deployment must not get a further pod now, or "".
+func (c *Cluster) unfit(ctx context.Context, pod policy.Pod) (string, error) {
+	set, err := c.apps.ReplicaSets(pod.Namespace).Get(ctx, pod.ReplicaSet, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	owner := metav1.GetControllerOf(set)
+	if owner == nil || owner.Kind != "Deployment" {
+		return "its ReplicaSet belongs to no Deployment", nil
+	}
+	switch d, err := c.apps.Deployments(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{}); {
+	case err != nil:
+		return "", err
+	case d.DeletionTimestamp != nil:
+		return "its Deployment is being deleted", nil
+	case d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType:
+		return "its Deployment's strategy is Recreate, which allows no second pod", nil
+	case set.Annotations[revision] != d.Annotations[revision], d.Status.UpdatedReplicas != d.Status.Replicas:
+		return "its Deployment is in a rollout", nil
+	}
+	return "", nil
+}
+
+func isReady(c corev1.PodCondition) bool {
+	return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+}
