@@ -65,6 +65,9 @@ func TestEachValueReachesItsVariable(t *testing.T) {
 		{"hookNames", "VACATE_HOOK_NAMES", "drain-*"},
 		{"hookLimit", "VACATE_HOOK_LIMIT", "1h30m"},
 		{"lastCallForHooks", "VACATE_LAST_CALL_FOR_HOOKS", "true"},
+		{"replaceBeforeEvict", "VACATE_REPLACE_BEFORE_EVICT", "true"},
+		{"replaceTimeout", "VACATE_REPLACE_TIMEOUT", "90s"},
+		{"maintenanceWindows", "VACATE_MAINTENANCE_WINDOWS", "Mon-Fri 22:00-06:00 Europe/Berlin; Sat,Sun 00:00-24:00 UTC"},
 	}
 	own := map[string][]setting{
 		controller: {
@@ -84,6 +87,12 @@ func TestEachValueReachesItsVariable(t *testing.T) {
 			{"heartbeatInterval", "HEARTBEAT_INTERVAL", "60"},
 			{"heartbeatUntil", "HEARTBEAT_UNTIL", "172800"},
 			{"maxVoluntaryDrains", "VACATE_MAX_VOLUNTARY_DRAINS", "25%"},
+			{"maxImpairedDrains", "VACATE_MAX_IMPAIRED_DRAINS", "2"},
+			{"sweepInterval", "VACATE_SWEEP_INTERVAL", "0"},
+			{"volumeWait", "VACATE_VOLUME_WAIT", "0s"},
+			{"loadBalancerWait", "VACATE_LOAD_BALANCER_WAIT", "5m"},
+			{"handOverToKarpenter", "VACATE_HAND_OVER_TO_KARPENTER", "true"},
+			{"outOfService", "VACATE_OUT_OF_SERVICE", "off"},
 		},
 		agent: {
 			{"enableSpotInterruptionDraining", "ENABLE_SPOT_INTERRUPTION_DRAINING", "false"},

@@ -19,14 +19,16 @@ func TestObjectsOfEachMode(t *testing.T) {
 	t.Parallel()
 	const (
 		cluster = "ClusterRole/vacate ClusterRoleBinding/vacate "
+		further = "ClusterRole/vacate ClusterRole/vacate-controller ClusterRoleBinding/vacate ClusterRoleBinding/vacate-controller "
 		leases  = " Role/vacate-leases RoleBinding/vacate-leases "
 	)
 	for values, want := range map[string]string{
-		imds:              cluster + agent + " ServiceAccount/vacate",
-		imds + monitored:  cluster + agent + " PodMonitor/vacate ServiceAccount/vacate",
-		queue:             cluster + controller + leases + "ServiceAccount/vacate",
-		queue + monitored: cluster + controller + leases + "Service/vacate ServiceAccount/vacate ServiceMonitor/vacate",
-		both:              cluster + agent + " " + controller + leases + "ServiceAccount/vacate ServiceAccount/vacate-agent",
+		imds:                    cluster + agent + " ServiceAccount/vacate",
+		imds + monitored:        cluster + agent + " PodMonitor/vacate ServiceAccount/vacate",
+		queue:                   further + controller + leases + "ServiceAccount/vacate",
+		queue + monitored:       further + controller + leases + "Service/vacate ServiceAccount/vacate ServiceMonitor/vacate",
+		queue + "volumeWait: 0": cluster + controller + leases + "ServiceAccount/vacate",
+		both:                    further + agent + " " + controller + leases + "ServiceAccount/vacate ServiceAccount/vacate-agent",
 		both + "rbac: {create: false}\nserviceAccount: {create: false}":                      agent + " " + controller,
 		queue + "replicas: 1\npodDisruptionBudget: {minAvailable: 1}\nrbac: {create: false}": controller + " ServiceAccount/vacate",
 		"targetNodeOs: windows\nglobal: {of: a parent chart}":                                cluster + agent + "-win ServiceAccount/vacate",

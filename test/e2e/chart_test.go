@@ -47,12 +47,18 @@ func TestChart(t *testing.T) {
 	e.alone("IMDS mode", chartInIMDSMode)
 	e.alone("both modes", chartInBothModes)
 	e.alone("Pod Security", chartIsRestricted)
-	for _, values := range []string{"cordonOnly=true", "dryRun=true", "lastCall=false", "emitKubernetesEvents=false"} {
+	type features = []cluster.Feature
+	for values, want := range map[string]struct{ controller, agent features }{
+		"cordonOnly=true,replaceBeforeEvict=true":          {},
+		"dryRun=true,handOverToKarpenter=true":             {},
+		"lastCall=false,volumeWait=0s":                     {},
+		"emitKubernetesEvents=false,rbac.replace=true":     {features{cluster.Detaching, cluster.Replacing}, features{cluster.Replacing}},
+		"replaceBeforeEvict=true,handOverToKarpenter=true": {features{cluster.Detaching, cluster.Replacing, cluster.HandingOver}, features{cluster.Replacing}},
+	} {
 		e.alone("RBAC with "+values, func(e *env) {
-			n := e.node()
-			for _, pod := range e.install(queueMode, "enableAgents=true", values) {
-				e.runPod(pod, n)
-			}
+			n, pods := e.node(), e.install(queueMode, "enableAgents=true", values)
+			e.runPod(pods["controller"], n, want.controller...)
+			e.runPod(pods["agent"], n, want.agent...)
 		})
 	}
 }
@@ -62,7 +68,7 @@ func chartInQueueMode(e *env) {
 		"autoscaling:CompleteLifecycleAction", "autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeTags")
 	defer e.AWS.Allow("*")
 	pod := e.install(queueMode)["controller"]
-	v := e.runPod(pod, e.node())
+	v := e.runPod(pod, e.node(), cluster.Detaching)
 	for _, probe := range []*corev1.Probe{pod.Containers[0].LivenessProbe, pod.Containers[0].ReadinessProbe} {
 		e.served(probe.HTTPGet.Port.IntValue(), probe.HTTPGet.Path, http.StatusOK)
 	}
@@ -94,7 +100,7 @@ func chartInIMDSMode(e *env) {
 func chartInBothModes(e *env) {
 	n := e.node("web")
 	pods := e.install(queueMode, "enableAgents=true", "instanceMetadataURL="+e.metadataMock(n, "spot").url)
-	controller, agent := e.runPod(pods["controller"], e.node()), e.runPod(pods["agent"], n)
+	controller, agent := e.runPod(pods["controller"], e.node(), cluster.Detaching), e.runPod(pods["agent"], n)
 	e.drained(n, "web")
 	if !controller.said("Drained the Node") {
 		e.Error("the controller left the drain to the agent")
@@ -154,8 +160,9 @@ func (e *env) install(values ...string) map[string]corev1.PodSpec {
 	return pods
 }
 
-// runPod starts a pod's container on a Node, once its account is seen to hold what vacate asks for and nothing more.
-func (e *env) runPod(pod corev1.PodSpec, on node) *vacate {
+// runPod starts a pod's container on a Node, once its account is seen to hold what vacate asks for, what some features
+// need, and nothing more.
+func (e *env) runPod(pod corev1.PodSpec, on node, features ...cluster.Feature) *vacate {
 	e.Helper()
 	nobody := unique("nobody")
 	_, err := e.Client.CoreV1().ServiceAccounts(e.ns).Create(e.Context(), &corev1.ServiceAccount{ObjectMeta: named(nobody)}, metav1.CreateOptions{})
@@ -169,6 +176,11 @@ func (e *env) runPod(pod corev1.PodSpec, on node) *vacate {
 		e.Fatalf("want the list of missing permissions, got %q", refused.output())
 	}
 	needed, everyones := sets.New(strings.Split(list, ", ")...), e.granted(powerless)
+	for _, feature := range features {
+		for _, p := range feature.Needs() {
+			needed.Insert(p.String())
+		}
+	}
 	// The authorizer reads a cache.
 	e.await(fmt.Sprint("the account to be granted ", sets.List(needed)), func() bool { return e.granted(account).IsSuperset(needed) })
 	if surplus := e.granted(account).Difference(needed).Difference(everyones); surplus.Len() > 0 {

@@ -37,6 +37,11 @@ excludeFromLoadBalancers: null
 hookNames: null
 hookLimit: null
 lastCallForHooks: null
+# Also grants what it needs, as rbac.replace does.
+replaceBeforeEvict: null
+replaceTimeout: null
+# Such as "Mon-Fri 22:00-06:00 Europe/Berlin; Sat,Sun 00:00-24:00 UTC".
+maintenanceWindows: null
 
 ## The controller's settings
 
@@ -46,6 +51,15 @@ awsEndpoint: null
 awsAccessKeyID: null
 awsSecretAccessKey: null
 maxVoluntaryDrains: null
+maxImpairedDrains: null
+# 0 turns off each of these three.
+sweepInterval: null
+volumeWait: null
+loadBalancerWait: null
+# terminated, stopped or off.
+outOfService: null
+# Also grants get, patch and delete of NodeClaims.
+handOverToKarpenter: null
 workers: null
 useProviderId: null
 checkTagBeforeDraining: null
@@ -123,6 +137,8 @@ serviceAccount:
   annotations: {}
 rbac:
   create: true
+  # Grants what replacing a pod needs without replaceBeforeEvict, for pods that opt in by annotation.
+  replace: false
   # No effect: Kubernetes 1.25 removed PodSecurityPolicy.
   pspEnabled: null
 

@@ -28,7 +28,10 @@
   "VACATE_WEBHOOK_ON" $v.webhookOn
   "VACATE_CLUSTER_NAME" $v.clusterName
   "VACATE_LAST_CALL" $v.lastCall
-  "VACATE_LAST_CALL_MARGIN" $v.lastCallMargin -}}
+  "VACATE_LAST_CALL_MARGIN" $v.lastCallMargin
+  "VACATE_REPLACE_BEFORE_EVICT" $v.replaceBeforeEvict
+  "VACATE_REPLACE_TIMEOUT" $v.replaceTimeout
+  "VACATE_MAINTENANCE_WINDOWS" $v.maintenanceWindows -}}
 
 {{- $tables := list -}}
 {{- if .os -}}
@@ -58,7 +61,17 @@
     "COMPLETE_LIFECYCLE_ACTION_DELAY_SECONDS" $v.completeLifecycleActionDelaySeconds
     "HEARTBEAT_INTERVAL" $v.heartbeatInterval
     "HEARTBEAT_UNTIL" $v.heartbeatUntil
-    "VACATE_MAX_VOLUNTARY_DRAINS" $v.maxVoluntaryDrains) -}}
+    "VACATE_MAX_VOLUNTARY_DRAINS" $v.maxVoluntaryDrains
+    "VACATE_MAX_IMPAIRED_DRAINS" $v.maxImpairedDrains
+    "VACATE_SWEEP_INTERVAL" $v.sweepInterval
+    "VACATE_VOLUME_WAIT" $v.volumeWait
+    "VACATE_LOAD_BALANCER_WAIT" $v.loadBalancerWait
+    "VACATE_HAND_OVER_TO_KARPENTER" $v.handOverToKarpenter
+    "VACATE_OUT_OF_SERVICE" $v.outOfService) -}}
+  {{- /* YAML reads a bare off as false. */ -}}
+  {{- if kindIs "bool" $v.outOfService -}}
+    {{- $tables = append $tables (dict "VACATE_OUT_OF_SERVICE" "off") -}}
+  {{- end -}}
   {{- if and $v.awsAccessKeyID $v.awsSecretAccessKey -}}
     {{- $tables = append $tables (dict "AWS_ACCESS_KEY_ID" $v.awsAccessKeyID "AWS_SECRET_ACCESS_KEY" $v.awsSecretAccessKey) -}}
   {{- end -}}

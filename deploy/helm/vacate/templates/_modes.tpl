@@ -9,6 +9,11 @@
 {{- if has (toString .) (list "0" "f" "F" "false" "False" "FALSE") }}true{{ end -}}
 {{- end -}}
 
+{{/* For a duration. Null is not zero. */}}
+{{- define "vacate.zero" -}}
+{{- if regexMatch "^[0.][0.msh]*$" (toString .) }}true{{ end -}}
+{{- end -}}
+
 {{- define "vacate.controller" -}}
 {{- include "vacate.on" .Values.enableSqsTerminationDraining -}}
 {{- end -}}

@@ -16,6 +16,10 @@ rules:
   {{- if and $evicts (not (include "vacate.off" .Values.lastCall)) }}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   {{- end }}
+  {{- if and $evicts (or (include "vacate.on" .Values.replaceBeforeEvict) (include "vacate.on" .Values.rbac.replace)) }}
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  - {apiGroups: [apps], resources: [replicasets, deployments], verbs: [get]}
+  {{- end }}
   {{- if and $writes (not (include "vacate.off" .Values.emitKubernetesEvents)) }}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- end }}
@@ -28,6 +32,30 @@ subjects:
   {{- range list (include "vacate.account" .) (include "vacate.agentAccount" .) | uniq }}
   - {kind: ServiceAccount, namespace: {{ quote $.Release.Namespace }}, name: {{ quote . }}}
   {{- end }}
+{{- $volumes := not (include "vacate.zero" .Values.volumeWait) }}
+{{- $claims := include "vacate.on" .Values.handOverToKarpenter }}
+{{- if and $evicts (include "vacate.controller" .) (or $volumes $claims) }}
+{{- /* Apart, since whoever deletes a NodeClaim terminates an instance, and agents run on every node. */}}
+{{- $name := include "vacate.suffixed" (list . "controller") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "vacate.metadata" (dict "root" . "name" $name "clusterWide" true) }}
+rules:
+  {{- if $volumes }}
+  - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+  {{- end }}
+  {{- if $claims }}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get, patch, delete]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "vacate.metadata" (dict "root" . "name" $name "clusterWide" true) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ include "vacate.account" . | quote }}}
+{{- end }}
 {{- if and $writes (include "vacate.controller" .) }}
 {{- $name := include "vacate.suffixed" (list . "leases") }}
 ---
