@@ -12,6 +12,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
@@ -119,10 +120,15 @@ func (a *arena) account(ctx context.Context, namespace, name string) (*rest.Conf
 func (a *arena) provision(ctx context.Context, s scenario, nodes int) ([]target, error) {
 	targets := make([]target, nodes)
 	if err := inParallel(ctx, nodes, func(ctx context.Context, i int) (err error) {
-		targets[i], err = a.addTarget(ctx, s)
+		targets[i], err = a.addTarget(ctx, s, i)
 		return err
 	}); err != nil {
 		return nil, fmt.Errorf("filling the cluster: %w", err)
+	}
+	if s.replicated {
+		if err := a.addSpares(ctx); err != nil {
+			return nil, fmt.Errorf("adding the pods that stay: %w", err)
+		}
 	}
 	if s.blocked {
 		if err := a.hold(ctx, nodes); err != nil {
@@ -134,22 +140,43 @@ func (a *arena) provision(ctx context.Context, s scenario, nodes int) ([]target,
 	})
 }
 
-func (a *arena) addTarget(ctx context.Context, s scenario) (target, error) {
+func (a *arena) addTarget(ctx context.Context, s scenario, index int) (target, error) {
 	in, err := a.AddNode(ctx, world.Node{Instance: awssim.Instance{Group: group}})
 	t := target{node: in.PrivateDNSName, instance: in.ID}
 	if s.blocked && err == nil {
-		err = a.addPod(ctx, world.Pod{Name: in.ID, App: heldApp, Node: t.node})
+		err = a.addPod(ctx, world.Pod{Name: in.ID, App: heldApp, Node: t.node}.Manifest())
 	}
 	for i := 0; i < podsPerNode && err == nil; i++ {
 		t.pods = append(t.pods, fmt.Sprint(in.ID, "-", i))
-		err = a.addPod(ctx, world.Pod{Name: t.pods[i], App: "bench", Node: t.node, StopTime: s.stop})
+		pod := world.Pod{Name: t.pods[i], App: "bench", Node: t.node, StopTime: s.stop}.Manifest()
+		if s.replicated {
+			enrol(pod, (index*podsPerNode+i)%replicaSets)
+		}
+		err = a.addPod(ctx, pod)
 	}
 	return t, err
 }
 
-func (a *arena) addPod(ctx context.Context, p world.Pod) error {
-	_, err := a.Client.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, p.Manifest(), metav1.CreateOptions{})
+func (a *arena) addPod(ctx context.Context, p *corev1.Pod) error {
+	_, err := a.Client.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, p, metav1.CreateOptions{})
 	return err
+}
+
+func (a *arena) addSpares(ctx context.Context) error {
+	in, err := a.AddNode(ctx, world.Node{})
+	for set := 0; set < replicaSets && err == nil; set++ {
+		pod := world.Pod{Name: fmt.Sprint("spare-", set), App: "bench", Node: in.PrivateDNSName}.Manifest()
+		enrol(pod, set)
+		err = a.addPod(ctx, pod)
+	}
+	return err
+}
+
+// enrol marks a pod as a Deployment's controller would.
+func enrol(pod *corev1.Pod, set int) {
+	name := fmt.Sprint("set", set)
+	pod.Labels["pod-template-hash"] = name
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: name, UID: types.UID(name), Controller: new(true)}}
 }
 
 // hold adds a PDB that allows no disruption, with the status that the controller manager would give it.

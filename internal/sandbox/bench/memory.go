@@ -55,7 +55,7 @@ func (r *Report) weigh(ctx context.Context, progress io.Writer) error {
 		if err := errors.Join(
 			inParallel(ctx, size[0]-nodes, func(ctx context.Context, i int) error { return a.addIdleNode(ctx, nodes+i) }),
 			inParallel(ctx, size[1]-pods, func(ctx context.Context, i int) error {
-				return a.addPod(ctx, world.Pod{Name: fmt.Sprint("idle-", pods+i), App: "idle", Node: fmt.Sprint("idle-", i%size[0])})
+				return a.addPod(ctx, world.Pod{Name: fmt.Sprint("idle-", pods+i), App: "idle", Node: fmt.Sprint("idle-", i%size[0])}.Manifest())
 			})); err != nil {
 			return fmt.Errorf("filling the cluster: %w", err)
 		}

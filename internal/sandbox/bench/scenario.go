@@ -7,6 +7,7 @@ import (
 
 const (
 	podsPerNode = 10
+	replicaSets = 100
 	slowStop    = 20 * time.Second
 	foreign     = 10_000
 	// blockedFor is how long retries are watched. They have reached their steady pace by then.
@@ -21,6 +22,8 @@ type scenario struct {
 	stop time.Duration
 	// hooks gives each node a terminate hook too, and blocked a further pod that its PDB holds.
 	hooks, blocked bool
+	// replicated pods belong to ReplicaSets, each of which has a further pod on a node that stays.
+	replicated bool
 	// foreign is how many messages about other instances come first.
 	foreign int
 	// repeated scenarios are judged by a ratio, and so are run several times.
@@ -59,6 +62,7 @@ func scenarios(sizes []int) []scenario {
 		}
 	}
 	each(sizes, "", scenario{repeated: true, rows: append(speed, manners...)})
+	each(sizes, ", 100 ReplicaSets", scenario{replicated: true, repeated: true, rows: []row{{"pods evicted", evicted}, cost}})
 	each(sizes[:1], ", a blocked pod each", scenario{blocked: true, repeated: true, rows: []row{{"other pods evicted", evicted}, retries}})
 	each(sizes, ", 20 s pods", scenario{stop: slowStop, rows: []row{stopped, twice}})
 	each(sizes, ", 20 s pods, hooks", scenario{stop: slowStop, hooks: true, rows: []row{stopped, answered, twice, cost}})
