@@ -18,6 +18,7 @@ import (
 	"github.com/vacate/vacate/internal/doctor/live"
 	"github.com/vacate/vacate/internal/drill"
 	"github.com/vacate/vacate/internal/source/queue"
+	"github.com/vacate/vacate/internal/terminal"
 )
 
 type doctorFlags struct {
@@ -155,7 +156,7 @@ func (f *doctorFlags) readLive(ctx context.Context, address queue.Address, progr
 	probes := doctor.Probes(m)
 	for _, q := range m.Queues {
 		if probes[q] != nil {
-			_, _ = fmt.Fprintf(progress, "Probing queue %s, for up to %s...\n", oneLine(q.Label), f.wait)
+			_, _ = fmt.Fprintf(progress, "Probing queue %s, for up to %s...\n", terminal.Line(q.Label), f.wait)
 		}
 		q.Use.Probes = ground.Probe(ctx, probes[q])
 	}
@@ -165,7 +166,7 @@ func (f *doctorFlags) readLive(ctx context.Context, address queue.Address, progr
 func (f *doctorFlags) show(out io.Writer, report doctor.Report) (err error) {
 	switch f.output.format {
 	case "json":
-		err = writeJSON(out, struct {
+		err = terminal.JSON(out, struct {
 			Verdict doctor.Status `json:"verdict"`
 			doctor.Report
 		}{report.Verdict(), report})
@@ -174,7 +175,7 @@ func (f *doctorFlags) show(out io.Writer, report doctor.Report) (err error) {
 		if file == "-" {
 			file = "stdin"
 		}
-		err = writeJSON(out, report.SARIF(version(), file))
+		err = terminal.JSON(out, report.SARIF(version(), file))
 	default:
 		_, err = io.WriteString(out, report.Text(isTerminal(out) && os.Getenv("NO_COLOR") == ""))
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/vacate/vacate/internal/drill"
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/record"
+	"github.com/vacate/vacate/internal/terminal"
 )
 
 type drillFlags struct {
@@ -34,12 +35,9 @@ func newDrill() *cobra.Command {
 			"two minutes of a Spot notice, and then restores it. A drill never passes a PodDisruptionBudget, never cuts a\n" +
 			"grace period, and does nothing to the instance.",
 		Example: "  vacate drill ip-10-0-1-23.ec2.internal\n  vacate drill ip-10-0-1-23.ec2.internal --evict",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("drill takes the name of one Node, as kubectl get nodes shows it")
-			}
-			return nil
-		},
+		Args:    takes(1, 1, oneNode),
+
+		ValidArgsFunction: f.completeNode,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ground, err := f.prepare(cmd, args[0])
 			if err != nil {
@@ -77,7 +75,7 @@ func (f *drillFlags) prepare(cmd *cobra.Command, name string) (*drill.Ground, er
 	node, pods, err := ground.Prepare(cmd.Context(), name, f.access.Region != "")
 	if err == nil && f.evict && !f.yes {
 		err = confirm(cmd.Context(), cmd.InOrStdin(), cmd.ErrOrStderr(),
-			fmt.Sprintf("Cordon %s (%s) in the cluster at %s, and evict its pods, %d in all?", oneLine(name), node.Instance, kube.Host, pods))
+			fmt.Sprintf("Cordon %s (%s) in the cluster at %s, and evict its pods, %d in all?", terminal.Line(name), node.Instance, kube.Host, pods))
 	}
 	return ground, err
 }
@@ -91,7 +89,7 @@ func (f *drillFlags) run(cmd *cobra.Command, ground *drill.Ground, name string) 
 		mode = record.Evict
 	}
 	result, err := ground.Run(cmd.Context(), name, mode, func(m drill.Moment) {
-		_, _ = fmt.Fprintf(text, "%7.2f s  %3.0f s left  %s %s\n", m.Seconds, max(0, notice.SpotLead.Seconds()-m.Seconds), oneLine(m.Subject), m.What)
+		_, _ = fmt.Fprintf(text, "%7.2f s  %3.0f s left  %s %s\n", m.Seconds, max(0, notice.SpotLead.Seconds()-m.Seconds), terminal.Line(m.Subject), m.What)
 	})
 	if cmd.Context().Err() != nil {
 		result.Outcome, err = drill.Cancelled, nil
@@ -102,9 +100,9 @@ func (f *drillFlags) run(cmd *cobra.Command, ground *drill.Ground, name string) 
 		return err
 	}
 	showFates(text, result)
-	_, _ = fmt.Fprintf(text, "\nVerdict: %s\n", oneLine(f.verdict(result)))
+	_, _ = fmt.Fprintf(text, "\nVerdict: %s\n", terminal.Line(f.verdict(result)))
 	if f.output.format == "json" {
-		err = writeJSON(cmd.OutOrStdout(), result)
+		err = terminal.JSON(cmd.OutOrStdout(), result)
 	}
 	switch {
 	case result.Unrestored != "":
@@ -129,7 +127,7 @@ func showFates(out io.Writer, r drill.Result) {
 		if fate.LastCall != nil {
 			blocked = fmt.Sprintf("deleted after %d s", *fate.LastCall)
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", oneLine(fate.Pod), grace, blocked)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", terminal.Line(fate.Pod), grace, blocked)
 	}
 	if more := r.Pods - len(r.Fates); more > 0 {
 		_, _ = fmt.Fprintf(table, "and %d more\n", more)

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,19 +35,23 @@ func (o *output) check() error {
 	return nil
 }
 
-func writeJSON[T any](out io.Writer, value T) error { return json.NewEncoder(out).Encode(value) }
-
 // connections are the usual flags for reaching AWS and a cluster.
 type connections struct {
-	access                  cloud.Access
-	kubeconfig, kubecontext string
+	access cloud.Access
+	kubeFlags
 }
+
+type kubeFlags struct{ kubeconfig, kubecontext string }
 
 func (c *connections) add(flags *pflag.FlagSet) {
 	flags.StringVar(&c.access.Profile, "profile", "", "the AWS profile")
 	flags.StringVar(&c.access.Region, "region", "", "the AWS region")
-	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "the kubeconfig `file`")
-	flags.StringVar(&c.kubecontext, "context", "", "the context in the kubeconfig")
+	c.kubeFlags.add(flags)
+}
+
+func (f *kubeFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file`")
+	flags.StringVar(&f.kubecontext, "context", "", "the context in the kubeconfig")
 }
 
 func checkAccount(id string) error {

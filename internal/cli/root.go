@@ -7,15 +7,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/vacate/vacate/internal/nth"
 	"github.com/vacate/vacate/internal/settings"
+	"github.com/vacate/vacate/internal/terminal"
 )
 
 const (
@@ -38,7 +39,20 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	runSettings := settings.New()
-	root.AddCommand(newRun(runSettings), newSetup(), newDoctor(), newDrill(), newTeardown(), newVersion())
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl vacate"}
+	}
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Set it up, and take it down:", newRun(runSettings), newSetup(), newTeardown())
+	group("Find out beforehand:", newDoctor(), newDrill(), newRehearse())
+	group("See and steer:", newStatus(), newHistory(), newExplain(), newPause(), newResume(), newCancel())
+	root.AddCommand(newVersion())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
@@ -51,7 +65,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	} else if errors.Is(err, errSaid) {
 		return exitProblem
 	}
-	_, _ = fmt.Fprintln(stderr, "vacate:", oneLine(err.Error()))
+	_, _ = fmt.Fprintln(stderr, "vacate:", terminal.Line(err.Error()))
 	if errors.As(err, new(problem)) {
 		return exitProblem
 	}
@@ -70,9 +84,4 @@ func impliedRun(args []string, flags *pflag.FlagSet) []string {
 	}
 	// Given nil, cobra would read os.Args.
 	return append([]string{}, args...)
-}
-
-// oneLine also keeps a server's text from putting control sequences on the terminal.
-func oneLine(s string) string {
-	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

@@ -41,7 +41,7 @@ func newRun(s *settings.Settings) *cobra.Command {
 				return err
 			}
 			// Being told to stop is how a run ends, even in the middle of its start.
-			if err := run(cmd.Context(), s, cmd.ErrOrStderr()); cmd.Context().Err() == nil {
+			if err := run(cmd.Context(), s, cmd.OutOrStdout(), cmd.ErrOrStderr()); cmd.Context().Err() == nil {
 				return err
 			}
 			return nil
@@ -55,13 +55,13 @@ func newRun(s *settings.Settings) *cobra.Command {
 	return cmd
 }
 
-func run(ctx context.Context, s *settings.Settings, stderr io.Writer) error {
+func run(ctx context.Context, s *settings.Settings, stdout, stderr io.Writer) error {
 	o := s.Options
 	kube, namespace, err := cluster.LoadConfig(s.Kubeconfig, s.Context)
 	if err != nil {
 		return err
 	}
-	o.Version = version()
+	o.Version, o.Out, o.JSON = version(), stdout, s.JSONLogs
 	o.Kubernetes, o.Self.Namespace = kube, cmp.Or(o.Self.Namespace, namespace)
 	o.Kubernetes.Host = cmp.Or(s.Server, kube.Host)
 	o.Kubernetes.UserAgent = "vacate/" + o.Version

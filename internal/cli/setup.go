@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/pipeline"
 	"github.com/vacate/vacate/internal/setup"
+	"github.com/vacate/vacate/internal/terminal"
 )
 
 func newSetup() *cobra.Command {
@@ -27,7 +27,7 @@ func newSetup() *cobra.Command {
 		Example: "  vacate setup --cluster-name prod\n" +
 			"  vacate setup --cluster-name prod --launch-hooks --kms-key create --dry-run\n" +
 			"  vacate setup --cluster-name prod --group spot-a --print terraform",
-		Args: cobra.NoArgs,
+		Args: takes(0, 0, onlyFlags),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := f.request(cmd.Flags())
 			if err != nil {
@@ -124,30 +124,37 @@ func (f *setupFlags) deploy(cmd *cobra.Command, account *setup.Account, plan set
 		Values: plan.Values, Changes: set.Changes, Notes: plan.Notes,
 	}
 	showPlan(text, plan, set)
-	var declined error
-	if result.Applied = !set.Empty && !f.dryRun; result.Applied && !f.yes {
-		declined = confirm(ctx, os.Stdin, cmd.ErrOrStderr(), "Apply this?")
-	}
-	if !result.Applied || declined != nil {
-		if err := cmp.Or(set.Discard(ctx), declined); err != nil {
-			return err
-		}
-	} else if result.Outputs, err = set.Apply(ctx, func(e setup.Event) {
-		cmd.PrintErrf("  %-28s %s\n", oneLine(e.Resource), oneLine(e.Status+" "+e.Reason))
-	}); err != nil {
-		return problem{err}
-	}
-	if set.Empty && plan.Before != nil {
+	if result.Applied = !set.Empty && !f.dryRun; result.Applied {
+		result.Outputs, err = f.apply(cmd, set)
+	} else if err = set.Discard(ctx); set.Empty && plan.Before != nil {
 		result.Outputs = plan.Before.Outputs
 	}
+	if err != nil {
+		return err
+	}
 	if url := result.Outputs["QueueURL"]; url != "" {
-		result.HelmInstall = plan.Values.HelmInstall(plan.Place, oneLine(url))
-		_, _ = io.WriteString(text, "\nThe pipeline is in place. With the image in $REGISTRY, install vacate from its checkout:\n\n"+result.HelmInstall+"\n")
+		result.HelmInstall = plan.Values.HelmInstall(plan.Place, terminal.Line(url))
+		_, _ = io.WriteString(text, "\nThe pipeline is in place. With the image in $REGISTRY, install vacate from its checkout or archive:\n\n"+result.HelmInstall+"\n")
 	}
 	if f.output.format == "json" {
-		return writeJSON(cmd.OutOrStdout(), result)
+		return terminal.JSON(cmd.OutOrStdout(), result)
 	}
 	return nil
+}
+
+func (f *setupFlags) apply(cmd *cobra.Command, set *setup.ChangeSet) (outputs map[string]string, err error) {
+	ctx := cmd.Context()
+	if !f.yes {
+		if declined := confirm(ctx, cmd.InOrStdin(), cmd.ErrOrStderr(), "Apply this?"); declined != nil {
+			return nil, cmp.Or(set.Discard(ctx), declined)
+		}
+	}
+	if outputs, err = set.Apply(ctx, func(e setup.Event) {
+		cmd.PrintErrf("  %-28s %s\n", terminal.Line(e.Resource), terminal.Line(e.Status+" "+e.Reason))
+	}); err != nil {
+		return nil, problem{err}
+	}
+	return outputs, nil
 }
 
 func showPlan(out io.Writer, plan setup.Plan, set *setup.ChangeSet) {
@@ -157,21 +164,24 @@ func showPlan(out io.Writer, plan setup.Plan, set *setup.ChangeSet) {
 	if plan.Before != nil {
 		before = plan.Before.Values
 	}
-	for _, p := range pipeline.Parameters()[2:] {
+	for _, p := range pipeline.Parameters() {
+		if p.Name == pipeline.Name || p.Name == pipeline.ClusterName {
+			continue
+		}
 		if was, had := before[p.Name]; had && was != v[p.Name] {
-			text += fmt.Sprintf("  %-20s %s (was %s)\n", p.Name, cmp.Or(oneLine(v[p.Name]), "none"), cmp.Or(oneLine(was), "none"))
+			text += fmt.Sprintf("  %-20s %s (was %s)\n", p.Name, cmp.Or(terminal.Line(v[p.Name]), "none"), cmp.Or(terminal.Line(was), "none"))
 		} else if v[p.Name] != p.Default || p.Name == pipeline.Identity {
-			text += fmt.Sprintf("  %-20s %s\n", p.Name, oneLine(v[p.Name]))
+			text += fmt.Sprintf("  %-20s %s\n", p.Name, terminal.Line(v[p.Name]))
 		}
 	}
 	if text += "\n"; set.Empty {
 		text += "Nothing to change.\n"
 	}
 	for _, c := range set.Changes {
-		text += fmt.Sprintf("  %-8s %-24s %s\n", oneLine(c.Action), oneLine(c.Resource), oneLine(c.Type))
+		text += fmt.Sprintf("  %-8s %-24s %s\n", terminal.Line(c.Action), terminal.Line(c.Resource), terminal.Line(c.Type))
 	}
 	for _, note := range plan.Notes {
-		text += "\nNote: " + oneLine(note) + "\n"
+		text += "\nNote: " + terminal.Line(note) + "\n"
 	}
 	_, _ = io.WriteString(out, text)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/nth"
 	"github.com/vacate/vacate/internal/teardown"
+	"github.com/vacate/vacate/internal/terminal"
 )
 
 type teardownFlags struct {
@@ -49,7 +50,7 @@ func newTeardown() *cobra.Command {
 		Example: "  vacate teardown --cluster-name prod --dry-run\n" +
 			"  vacate teardown --cluster-name prod --yes && terraform destroy\n" +
 			"  vacate teardown --cluster-name prod --pipeline",
-		Args: cobra.NoArgs,
+		Args: takes(0, 0, onlyFlags),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			target, err := f.open(cmd.Context())
 			if err != nil {
@@ -140,7 +141,7 @@ func (f *teardownFlags) run(cmd *cobra.Command, target *teardown.Target) error {
 		}
 		ctx, cancel := context.WithTimeoutCause(cmd.Context(), f.timeout, fmt.Errorf("the --timeout of %s is over", f.timeout))
 		defer cancel()
-		if result.Left, err = apply(ctx, func(step string) { cmd.PrintErrln(" ", oneLine(step)) }); ctx.Err() != nil {
+		if result.Left, err = apply(ctx, func(step string) { cmd.PrintErrln(" ", terminal.Line(step)) }); ctx.Err() != nil {
 			err = fmt.Errorf("%w: run this again to go on", context.Cause(ctx))
 		}
 		_, _ = io.WriteString(text, showLeft(result.Left, err))
@@ -150,10 +151,10 @@ func (f *teardownFlags) run(cmd *cobra.Command, target *teardown.Target) error {
 		err = errors.New(plan.Keep[0].Note)
 	}
 	if err != nil {
-		result.Error, err = oneLine(err.Error()), problem{err}
+		result.Error, err = terminal.Line(err.Error()), problem{err}
 	}
 	if f.output.format == "json" {
-		return cmp.Or(writeJSON(cmd.OutOrStdout(), result), err)
+		return cmp.Or(terminal.JSON(cmd.OutOrStdout(), result), err)
 	}
 	return err
 }

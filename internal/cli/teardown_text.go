@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/vacate/vacate/internal/teardown"
+	"github.com/vacate/vacate/internal/terminal"
 )
 
 // maxItems is how many things of a list are shown. JSON has them all.
@@ -51,10 +52,10 @@ func showLeft(left *teardown.Plan, err error) string {
 func showRest(plan teardown.Plan) string {
 	text := showItems("Never removed", plan.Keep)
 	for _, unseen := range plan.Unseen {
-		text += "\nCould not look: " + oneLine(unseen) + "\n"
+		text += "\nCould not look: " + terminal.Line(unseen) + "\n"
 	}
 	for _, note := range plan.Notes {
-		text += "\nNote: " + oneLine(note) + "\n"
+		text += "\nNote: " + terminal.Line(note) + "\n"
 	}
 	return text
 }
@@ -65,7 +66,7 @@ func showItems(heading string, items []teardown.Item) (text string) {
 			text += fmt.Sprintf("  and %d more, which -o json lists\n", len(items)-i)
 			break
 		}
-		text += "  " + oneLine(strings.TrimSuffix(fmt.Sprintf("%s %s: %s", item.Kind, item.Name, item.Note), ": ")) + "\n"
+		text += "  " + terminal.Line(strings.TrimSuffix(fmt.Sprintf("%s %s: %s", item.Kind, item.Name, item.Note), ": ")) + "\n"
 	}
 	if text == "" {
 		return ""

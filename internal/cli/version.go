@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vacate/vacate/internal/record"
+	"github.com/vacate/vacate/internal/terminal"
 )
 
 // stamp is set by the linker.
@@ -26,7 +27,7 @@ func newVersion() *cobra.Command {
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  vacate version\n  vacate version -o json",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0, onlyFlags),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			v := struct {
 				Version      string `json:"version"`
@@ -37,7 +38,7 @@ func newVersion() *cobra.Command {
 			if err := output.check(); err != nil {
 				return err
 			} else if output.format == "json" {
-				return writeJSON(cmd.OutOrStdout(), v)
+				return terminal.JSON(cmd.OutOrStdout(), v)
 			}
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "vacate %s (%s, %s)\n", v.Version, v.Go, v.Platform)
 			return err

@@ -3,20 +3,12 @@ package cluster
 import (
 	"context"
 	"sync"
-	"time"
 
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/vacate/vacate/internal/policy"
 )
-
-// forbiddenPause is the time before a permission that was missing is tried again.
-const forbiddenPause = 10 * time.Minute
 
 // attachments follows every VolumeAttachment, since the apiserver cannot select them by Node.
 type attachments struct {
@@ -37,25 +29,11 @@ func (c *Cluster) WatchAttachments(ctx context.Context) {
 	case <-c.attachments.wanted:
 	case <-ctx.Done():
 	}
-	for ctx.Err() == nil {
-		c.mirrorAttachments(ctx)
-		select {
-		case <-time.After(forbiddenPause):
-		case <-ctx.Done():
-		}
-	}
-}
-
-// mirrorAttachments returns once it is forbidden.
-func (c *Cluster) mirrorAttachments(ctx context.Context) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	a, client := c.attachments, c.storage.VolumeAttachments()
+	a := c.attachments
 	settle := func(err error) {
 		state := policy.Done
 		if apierrors.IsForbidden(err) {
 			state, err = policy.Denied, Detaching.refused(err)
-			stop()
 		} else if err != nil {
 			state = policy.Failed
 		}
@@ -70,7 +48,7 @@ func (c *Cluster) mirrorAttachments(ctx context.Context) {
 			a.state = state
 		})
 	}
-	mirror[*storagev1.VolumeAttachment]{
+	follow(ctx, mirror[*storagev1.VolumeAttachment]{
 		replace: func(all []*storagev1.VolumeAttachment) {
 			a.change(func() {
 				a.nodes = map[string]string{}
@@ -81,22 +59,7 @@ func (c *Cluster) mirrorAttachments(ctx context.Context) {
 		},
 		put:    func(v *storagev1.VolumeAttachment) { a.change(func() { a.nodes[v.Name] = v.Spec.NodeName }) },
 		remove: func(v *storagev1.VolumeAttachment) { a.change(func() { delete(a.nodes, v.Name) }) },
-	}.run(ctx, &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-			ctx, cancel := context.WithTimeout(ctx, pageTimeout)
-			defer cancel()
-			list, err := client.List(ctx, o)
-			if err != nil {
-				settle(err)
-			}
-			return list, err
-		},
-		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-			w, err := client.Watch(ctx, o)
-			settle(err)
-			return w, err
-		},
-	})
+	}, c.storage.VolumeAttachments(), "", settle)
 }
 
 func (a *attachments) change(f func()) {

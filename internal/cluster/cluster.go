@@ -42,6 +42,8 @@ type Actor interface {
 // Self says where this process runs. Outside a cluster, only Namespace is set.
 type Self struct {
 	Namespace, Pod, Node string
+	// Prefix begins the names of its ConfigMaps.
+	Prefix string
 }
 
 // Options tune a Cluster.

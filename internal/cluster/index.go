@@ -36,6 +36,7 @@ type Index struct {
 	byInstance       map[string][]string
 	recorded         map[string]*policy.Node
 	departed         map[*policy.Node]bool
+	paused           policy.Pause
 	// pretended holds, by UID, the last write of a dry run.
 	pretended                 map[string]policy.Node
 	arrived, changed, settled signal
@@ -146,7 +147,7 @@ func newer(version, than string) bool {
 
 func (x *Index) store(node *policy.Node) {
 	old := x.byUID[node.UID]
-	x.byUID[node.UID] = node
+	x.byUID[node.UID], node.Paused = node, x.paused
 	// A provider ID can come after the Node, but never changes.
 	identified := node.Instance != "" && (old == nil || old.Instance == "")
 	if identified {

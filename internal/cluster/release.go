@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -38,6 +39,8 @@ func readRelease(p *corev1.Pod) (replicaSet string, released time.Time) {
 	}
 	return "", time.Time{}
 }
+
+func hashOf(pod policy.Pod) string { return cmp.Or(pod.Labels[hashLabel], pod.Labels[ReleasedLabel]) }
 
 // letGo releases and marks in one write, so that no pod is ever loose without saying so.
 func (c *Cluster) letGo(ctx context.Context, pod policy.Pod, r *policy.Result) (err error) {

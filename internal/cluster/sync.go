@@ -16,6 +16,8 @@ const (
 	// page is how many whole Nodes are in memory at a time.
 	page        = 100
 	pageTimeout = 30 * time.Second
+	// longWatch, in seconds, keeps thousands of idle agents from each renewing a watch every few minutes.
+	longWatch int64 = 30 * 24 * 3600
 )
 
 // Run keeps the index current until ctx ends.
@@ -42,8 +44,7 @@ func (x *Index) Run(ctx context.Context) {
 		// The reflector watches only once a list is in the index.
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
 			if o.FieldSelector = selector; x.only != "" {
-				// Thousands of idle agents should not each renew a watch every few minutes.
-				o.TimeoutSeconds = new(int64(30 * 24 * 3600))
+				o.TimeoutSeconds = new(longWatch)
 			}
 			w, err := x.client.Watch(ctx, o)
 			if err != nil {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -30,7 +29,7 @@ type siblings struct {
 // readWorkload judges a shared list by the Nodes as they are now, since a notice may have come for any of them.
 func (c *Cluster) readWorkload(ctx context.Context, step policy.Step) policy.Result {
 	pod, r := step.Pod, policy.Result{Sent: c.options.Clock.Now()}
-	set := replicaSet{pod.Namespace, pod.ReplicaSet, cmp.Or(pod.Labels[hashLabel], pod.Labels[ReleasedLabel])}
+	set := replicaSet{pod.Namespace, pod.ReplicaSet, hashOf(pod)}
 	found, err := c.siblings.Get(ctx, set, func(ctx context.Context, set replicaSet) (found siblings, err error) {
 		err = c.request(ctx, turn{reading, step.Urgency}, func(ctx context.Context) (err error) {
 			found, err = c.listSiblings(ctx, set)

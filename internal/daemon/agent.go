@@ -18,7 +18,7 @@ func (p *Parts) runAgent(ctx context.Context) error {
 	defer p.Log.Info("Stopping")
 	source := imds.Open(ctx, p.Metadata, p.Board, p.Clock)
 	p.Identity, p.AWS.Region = source.Identity, cmp.Or(p.AWS.Region, source.Identity().Region)
-	p.assemble()
+	p.assemble(ctx)
 	p.Go(p.Cluster.Nodes.Run)
 	if !p.Cluster.Nodes.WaitCurrent(ctx) {
 		return nil

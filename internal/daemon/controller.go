@@ -20,7 +20,7 @@ func (p *Parts) runController(ctx context.Context) error {
 	}
 	p.Log.Info("Started", "version", p.Version, "queue", p.Queue.Name, "region", p.AWS.Region, "cluster", p.Kubernetes.Host)
 	defer p.Log.Info("Stopping")
-	p.assemble()
+	p.assemble(ctx)
 	if p.OnlyTagged {
 		p.intake.Only = p.Tagged()
 	}
@@ -49,11 +49,17 @@ func (p *Parts) runController(ctx context.Context) error {
 
 // lead does what only one replica must.
 func (p *Parts) lead(ctx context.Context, held func() bool) {
-	var sweeping sync.WaitGroup
-	defer sweeping.Wait()
+	var duties sync.WaitGroup
+	defer duties.Wait()
+	if !p.DryRun {
+		duties.Go(func() { p.signal(ctx, held) })
+	}
 	if p.Sweep > 0 {
-		s := &sweep.Sweep{Interval: p.Sweep, Nodes: p.Cluster.Nodes, Account: p.Account, Intake: p.intake, Settings: p.Policy, Clock: p.Clock, Report: p.Reporter.Node}
-		sweeping.Go(func() { s.Run(ctx) })
+		s := &sweep.Sweep{
+			Interval: p.Sweep, Nodes: p.Cluster.Nodes, Account: p.Account, Intake: p.intake,
+			Settings: p.Policy, Clock: p.Clock, Board: p.Board, Report: p.Reporter.Node,
+		}
+		duties.Go(func() { s.Run(ctx) })
 	}
 	p.drain(ctx, held)
 }

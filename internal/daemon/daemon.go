@@ -4,6 +4,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/drain"
 	"github.com/vacate/vacate/internal/health"
+	"github.com/vacate/vacate/internal/history"
 	"github.com/vacate/vacate/internal/intake"
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
@@ -38,6 +40,9 @@ type Options struct {
 	Servers    Servers
 	Version    string
 	Log        *slog.Logger
+	// Out, if set, gets the reports of a dry run, as text or as JSON.
+	Out  io.Writer
+	JSON bool
 	// Warnings are logged once vacate has started.
 	Warnings []string
 	// Extend, if set, is called before any notice is taken, to add to what is reported.
@@ -73,6 +78,8 @@ type Parts struct {
 
 	intake *intake.Intake
 	drains *drain.Controller
+	// news has the beacon written before its time.
+	news chan struct{}
 	// held is set during a term.
 	held atomic.Pointer[func() bool]
 }
@@ -84,7 +91,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	defer running.Wait()
 	defer stop()
 
-	p := &Parts{Options: o, Board: health.NewBoard(o.Log), Identity: func() imds.Identity { return imds.Identity{} }}
+	p := &Parts{Options: o, Board: health.NewBoard(o.Log), news: make(chan struct{}, 1), Identity: func() imds.Identity { return imds.Identity{} }}
 	p.Go = func(f func(context.Context)) { running.Go(func() { f(ctx) }) }
 	p.Clock = &clock.Clock{Moved: p.reportSkew}
 	p.AWS = cloud.ForDeadlines(o.AWS, p.Clock)
@@ -98,7 +105,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	for _, feature := range Features(o) {
 		p.Cluster.CheckFeature(ctx, feature)
 	}
-	metrics := report.NewMetrics(o.Version, report.Gauges{Recorded: p.recorded, Leading: p.leading, Dependencies: p.Board.Up})
+	metrics := report.NewMetrics(o.Version, report.Gauges{Recorded: p.recorded, Leading: p.leading, Dependencies: p.Board.States, Paused: p.Cluster.Nodes.Paused})
 	p.Reporter = &report.Reporter{Log: o.Log, Metrics: metrics, DryRun: o.DryRun}
 	if err := o.Servers.start(ctx, &running, p.Board, metrics); err != nil {
 		return err
@@ -110,7 +117,7 @@ func Run(ctx context.Context, o Options) (err error) {
 }
 
 // assemble makes the parts that a controller and an agent share.
-func (p *Parts) assemble() {
+func (p *Parts) assemble(ctx context.Context) {
 	p.Account = cloud.NewAccount(p.AWS, p.Board)
 	p.Go(p.Account.Run)
 	p.Tagged = sync.OnceValue(func() *cloud.Tagged {
@@ -125,9 +132,18 @@ func (p *Parts) assemble() {
 		actor, hooks = p.Cluster.Shadow(), cloud.Untouched{}
 		// With no label on the Node, its targets would never drain.
 		p.Policy.BalancerWait = 0
-	} else if p.Events {
-		p.Reporter.Events = report.NewEvents(p.Cluster.CreateEvent, p.Self.Node, p.Reporter.Metrics)
-		p.Go(p.Reporter.Events.Run)
+		if p.Out != nil && !p.Policy.CordonOnly {
+			p.foresee()
+		}
+	} else {
+		p.followPause(ctx)
+		ledger := history.NewLedger(p.Cluster.History(), p.Clock.Now)
+		p.Reporter.Listeners = append(p.Reporter.Listeners, ledger.Hear)
+		p.Go(ledger.Run)
+		if p.Events {
+			p.Reporter.Events = report.NewEvents(p.Cluster.CreateEvent, p.Self.Node, p.Reporter.Metrics)
+			p.Go(p.Reporter.Events.Run)
+		}
 	}
 	nodes := p.Cluster.Nodes
 	p.intake = &intake.Intake{Nodes: nodes, Actor: actor, Account: p.Account, Hooks: hooks, Settings: p.Policy, Clock: p.Clock, Report: p.Reporter.Node}

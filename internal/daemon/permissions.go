@@ -44,8 +44,10 @@ func Permissions(o Options) []cluster.Permission {
 
 // Features lists what a run with these options would use, and can do without.
 func Features(o Options) (features []cluster.Feature) {
-	if o.DryRun || o.Policy.CordonOnly {
+	if o.Policy.CordonOnly {
 		return nil
+	} else if o.DryRun {
+		return []cluster.Feature{cluster.Foreseeing}
 	}
 	if o.Policy.Replace {
 		features = append(features, cluster.Replacing)

@@ -57,7 +57,7 @@ func (m *simulation) checkRequest(r *http.Request, body []byte, serve func()) {
 		before = func() { m.checkHook(form) }
 	case r.Method == http.MethodDelete, strings.HasSuffix(r.URL.Path, "/eviction"):
 		before = func() { m.checkRemoval(r, body) }
-	case r.Method == http.MethodPatch:
+	case r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/nodes/"):
 		after = func() { m.checkMarks(m.machine(path.Base(r.URL.Path))) }
 	}
 	if before != nil {

@@ -43,13 +43,15 @@ func TestAStormCostsFewRequestsAndNeverWaitsForEvents(t *testing.T) {
 	play(t, func(s *stage) {
 		ids := s.addNodes(100, "n", world.Pod{StopTime: second})
 		s.start()
-		var requests ledger
+		var requests, history ledger
 		s.inject(func(_ http.ResponseWriter, r *http.Request) bool {
 			if strings.HasSuffix(r.URL.Path, "/events") {
 				<-r.Context().Done()
 				return true
 			}
-			if !strings.Contains(r.URL.Path, "/leases") {
+			if strings.Contains(r.URL.Path, "/configmaps") {
+				history.note()
+			} else if !strings.Contains(r.URL.Path, "/leases") {
 				requests.note()
 			}
 			return false
@@ -64,6 +66,8 @@ func TestAStormCostsFewRequestsAndNeverWaitsForEvents(t *testing.T) {
 		}
 		all, _ := requests.count(sent)
 		s.check(all == 100*(1+4), "%d requests, want an eviction, a list, a watch and two writes for each Node", all)
+		all, _ = history.count(sent)
+		s.check(all <= 16*3+6*2, "%d requests, want each shelf of the history made and written once, and the status every 10 s", all)
 	})
 }
 

@@ -49,7 +49,7 @@ func (c *Controller) Run(ctx context.Context, leading func() bool) {
 		churning := churn.Judge(nodes, c.Clock.Now())
 		var again time.Time
 		granted, again = policy.Grant(nodes, total, granted, c.Settings, c.Clock.Now())
-		working = policy.Working(nodes, working, c.Settings)
+		working = policy.Working(nodes, working, c.Settings, c.Clock.Now())
 
 		kept := make(map[string]*handle, len(nodes))
 		for _, node := range nodes {

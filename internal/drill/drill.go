@@ -46,6 +46,7 @@ const (
 // Ground is where drills are held.
 type Ground struct {
 	core core.CoreV1Interface
+	host string
 	aws  aws.Config
 	// Wait is how long an event gets to arrive.
 	Wait time.Duration
@@ -57,13 +58,13 @@ func Open(kube *rest.Config, cfg aws.Config, wait time.Duration) (*Ground, error
 	if err != nil {
 		return nil, cluster.Unusable(kube.Host, err)
 	}
-	return &Ground{client, cfg, wait}, nil
+	return &Ground{client, kube.Host, cfg, wait}, nil
 }
 
 func (g *Ground) node(ctx context.Context, name string) (policy.Node, error) {
 	n, err := g.core.Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
-		return policy.Node{}, fmt.Errorf("reading Node %s: %w", name, err)
+		return policy.Node{}, cluster.Explain(g.host, "get nodes", err)
 	}
 	return *cluster.ReadNode(n), nil
 }

@@ -19,3 +19,11 @@ const (
 	NodeDeleted         Cause = "node-deleted"
 	Unknown             Cause = "unknown"
 )
+
+// Causes lists them all.
+func Causes() []Cause {
+	return []Cause{
+		ZoneRebalancing, ScaleIn, InstanceRefresh, HealthCheck, GroupTermination, CapacityRebalancing, MaxLifetime,
+		Spot, ByHand, Shutdown, Maintenance, NodeDeleted, Unknown,
+	}
+}

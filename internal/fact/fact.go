@@ -49,6 +49,7 @@ const (
 	OutOfService
 	HandedOver
 	RebalanceChurn
+	ProbeArrived
 )
 
 // Fact is one thing that happened to a Node, or to a pod on it.
@@ -62,8 +63,12 @@ type Fact struct {
 	Pods []string
 	// Detail completes the sentence that the Type begins.
 	Detail string
-	// Took is the time since the notice was sent (NoticeRecorded) or since the drain began (Drained).
+	// Took is the time since the notice was sent (NoticeRecorded, ProbeArrived) or since the drain began (Drained).
 	Took time.Duration
+	// Grace is what a pod got of its CutFrom (GraceCut).
+	Grace, CutFrom time.Duration
+	// Left are the pods that were never told to stop (Concluded, for a drain that did not finish).
+	Left []Pod
 	// Cause is why the Node went (NodeLost).
 	Cause Cause
 }

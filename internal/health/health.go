@@ -32,9 +32,9 @@ type Board struct {
 }
 
 type part struct {
-	err       error
-	essential bool
-	warned    time.Time
+	err               error
+	essential         bool
+	warned, succeeded time.Time
 	// owed says that a failure was logged, so its end must be too.
 	owed bool
 }
@@ -70,7 +70,9 @@ func (b *Board) Report(name string, err error) {
 		p = &part{}
 		b.parts[name] = p
 	}
-	p.err = err
+	if p.err = err; err == nil {
+		p.succeeded = time.Now()
+	}
 	switch {
 	case err != nil && !p.owed && time.Since(p.warned) >= quiet:
 		p.owed, p.warned = true, time.Now()
@@ -91,15 +93,21 @@ func (b *Board) Beat(loop string) {
 	b.beats[loop] = time.Now()
 }
 
-// Up says of each part whether its latest use went well.
-func (b *Board) Up() map[string]bool {
+// State is how a part stands.
+type State struct {
+	Name        string
+	Err         error
+	LastSuccess time.Time
+}
+
+// States returns every part's, by name.
+func (b *Board) States() (all []State) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	up := map[string]bool{}
-	for name, p := range b.parts {
-		up[name] = p.err == nil
+	for _, name := range slices.Sorted(maps.Keys(b.parts)) {
+		all = append(all, State{name, b.parts[name].err, b.parts[name].succeeded})
 	}
-	return up
+	return all
 }
 
 // ServeLiveness fails only if a loop is stuck.

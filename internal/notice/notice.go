@@ -52,6 +52,14 @@ const (
 	Sweep Source = "sweep"
 )
 
+// Title names the source in a sentence.
+func (s Source) Title() string {
+	if s == IMDS {
+		return "metadata service"
+	}
+	return string(s)
+}
+
 // Response is what a notice asks for. It travels with the notice, since an agent may record what a controller drains.
 type Response string
 

@@ -29,7 +29,7 @@ func Admit(node Node, n notice.Notice, set Settings, now time.Time) (*Change, no
 	case n.Kind == notice.Drill:
 		p.admitDrill(e)
 	case n.Withdrawn && wasLive:
-		p.report(fact.NoticeEnded, e, explain(record.Withdrawn))
+		p.report(fact.NoticeEnded, e, record.Withdrawn.Words())
 	case wasLive:
 		p.report(fact.NoticeUpdated, e, describe(e))
 	case e.Live():
@@ -69,7 +69,7 @@ func (p *pass) refusal(n notice.Notice) notice.Decision {
 		return notice.Ignored.Because("the instance is running")
 	case isNew && n.Kind == notice.Rebalance && p.reached(n.Sent.Add(RiskLife)),
 		isNew && n.Kind == notice.Maintenance && !n.Withdrawn && p.reached(windowEnd(n.Deadline, n.Until)):
-		return notice.Ignored.Because(explain(record.Expired))
+		return notice.Ignored.Because(record.Expired.Words())
 	}
 	for e := range p.live {
 		if n.Hook != "" && e.Hook == n.Hook && e.Source != n.Source && (e.Released.IsZero() || n.Sent.Before(e.Released)) {

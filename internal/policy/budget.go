@@ -67,7 +67,7 @@ func Grant(nodes []*Node, total int, before map[string]bool, set Settings, now t
 		}
 		p := newPass(State{Node: *node}, set, now)
 		holds, order := p.slot()
-		again = earliest(again, p.plan.Again)
+		again = Earliest(again, p.plan.Again)
 		switch {
 		case order.IsZero() && holds:
 			free--
@@ -92,9 +92,9 @@ func (p *pass) slot() (holds bool, order time.Time) {
 		switch {
 		case p.phase(e) != voluntary:
 		case e.Started.IsZero() && e.Kind.IsRisk():
-			order = earliest(order, e.Received)
+			order = Earliest(order, e.Received)
 		case e.Started.IsZero():
-			order = earliest(order, e.Deadline)
+			order = Earliest(order, e.Deadline)
 		case e.Drained.IsZero() && (e.Blocked.IsZero() || !p.reached(e.Blocked.Add(slotLife))):
 			holds = true
 		}
@@ -103,9 +103,11 @@ func (p *pass) slot() (holds bool, order time.Time) {
 }
 
 // Working returns the UIDs of the Nodes that may evict under Settings.Workers, given its own last answer.
-// Only Nodes at the Draining stage need a worker, so a blocked one holds up no other.
-func Working(nodes []*Node, before map[string]bool, set Settings) map[string]bool {
-	line := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return n.Gone || n.Stage() != Draining })
+// Only Nodes at the Draining stage need a worker, so a blocked one holds up no other, and nor does one that is paused.
+func Working(nodes []*Node, before map[string]bool, set Settings, now time.Time) map[string]bool {
+	line := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool {
+		return n.Gone || n.Stage() != Draining || (n.Paused != "" && newPass(State{Node: *n}, set, now).drain().started.IsZero())
+	})
 	// A drill gives up its worker to any real drain.
 	pretending := func(n *Node) int {
 		if slices.ContainsFunc(n.Record.Entries, func(e record.Entry) bool { return e.Live() && !e.Started.IsZero() && e.Kind != notice.Drill }) {
@@ -116,7 +118,7 @@ func Working(nodes []*Node, before map[string]bool, set Settings) map[string]boo
 	rank := func(n *Node) (at time.Time) {
 		for _, e := range n.Record.Entries {
 			if e.Live() && !before[n.UID] {
-				at = earliest(at, cmp.Or(e.Deadline, e.Received.Add(set.HookLimit)))
+				at = Earliest(at, cmp.Or(e.Deadline, e.Received.Add(set.HookLimit)))
 			}
 		}
 		return at

@@ -27,7 +27,7 @@ const (
 
 func (p *pass) phase(e *record.Entry) phase {
 	switch {
-	case e.Response == notice.ReportOnly:
+	case e.Response == notice.ReportOnly, e.Kind == notice.TerminateHook && e.Declined:
 		return dormant
 	case e.Kind == notice.Spot && e.Source == notice.IMDS && p.Allowance > 0 && e.Started.IsZero() && !p.reached(e.Deadline.Add(-p.Allowance)):
 		return dormant
@@ -84,6 +84,7 @@ func (p *pass) settleCordon() {
 			e.Started = time.Time{}
 		case !e.Started.IsZero():
 			holder, restored = e, true
+		case p.paused(e):
 		case ph == involuntary || p.Granted || !e.Inherited.IsZero():
 			holder, e.Started = e, p.now
 			if !e.Echo {
@@ -96,7 +97,7 @@ func (p *pass) settleCordon() {
 	case holder != nil && !p.next.Cordoned:
 		p.next.Cordoned, marks.Cordon = true, true
 		if restored {
-			p.report(fact.CordonRestored, holder, describe(holder)+"; this cannot be cancelled by uncordoning")
+			p.report(fact.CordonRestored, holder, describe(holder)+"; uncordoning does not cancel this, but `vacate cancel "+p.Node.Name+"` does")
 		} else {
 			p.report(fact.Cordoned, holder, describe(holder))
 		}

@@ -42,10 +42,11 @@ func (p *pass) drain() drain {
 	var d drain
 	down := false
 	for e := range p.live {
-		if e.Started.IsZero() {
+		// A voluntary drain starts afresh after a pause. Any other keeps its pods in sight, to tell which were lost.
+		if e.Started.IsZero() || (p.paused(e) && p.phase(e) == voluntary) {
 			continue
 		}
-		d.started = earliest(d.started, e.Started)
+		d.started = Earliest(d.started, e.Started)
 		if !p.mayEvict(e) {
 			continue
 		}
@@ -55,7 +56,7 @@ func (p *pass) drain() drain {
 		}
 		d.forced = true
 		at, lastCall := p.deadlineOf(e)
-		d.urgency = earliest(d.urgency, earliest(at, e.Received.Add(p.HookLimit)))
+		d.urgency = Earliest(d.urgency, Earliest(at, e.Received.Add(p.HookLimit)))
 		switch inst, _ := p.instance(e); {
 		case inst.down():
 			down = true
@@ -120,7 +121,7 @@ func (p *pass) mustStart(pod Pod, d drain) time.Time {
 	if d.next.at.IsZero() {
 		return time.Time{}
 	}
-	return earliest(p.latestStart(pod, d.next), p.lastCall(pod, d.final))
+	return Earliest(p.latestStart(pod, d.next), p.lastCall(pod, d.final))
 }
 
 func (p *pass) lastCallReached(pod Pod, d drain) bool {

@@ -42,6 +42,8 @@ func (p *pass) admitDrill(e *record.Entry) {
 	}
 	if e.Drill.Mode != record.Probe {
 		p.report(fact.DrillRecorded, e, "mode "+string(e.Drill.Mode))
+	} else {
+		p.facts = append(p.facts, fact.Fact{Type: fact.ProbeArrived, Entry: *e, Took: p.now.Sub(e.Sent)})
 	}
 }
 

@@ -117,7 +117,7 @@ func TestADrillGivesUpItsWorker(t *testing.T) {
 	pretended.admit(drill("ours"))
 	interrupted.Node.UID = "spot"
 	interrupted.admit(spot(0))
-	working := policy.Working([]*policy.Node{&pretended.Node, &interrupted.Node}, map[string]bool{"uid": true}, policy.Settings{Workers: 1})
+	working := policy.Working([]*policy.Node{&pretended.Node, &interrupted.Node}, map[string]bool{"uid": true}, policy.Settings{Workers: 1}, at(0))
 	if !gocmp.Equal(working, map[string]bool{"spot": true}) {
 		t.Errorf("got %v", working)
 	}

@@ -22,7 +22,7 @@ func (p *pass) endEntries() {
 		if why := p.ending(e); why != "" {
 			e.End(why, p.now)
 			if e.Drill.Mode != record.Probe {
-				p.report(fact.NoticeEnded, e, explain(why))
+				p.report(fact.NoticeEnded, e, why.Words())
 			}
 		} else if e.Kind == notice.Maintenance {
 			p.followMaintenance(e)
@@ -30,7 +30,8 @@ func (p *pass) endEntries() {
 	}
 	rec := &p.next.Record
 	rec.Entries = slices.DeleteFunc(rec.Entries, func(e record.Entry) bool {
-		return !e.Live() && p.reached(e.Ended.Add(record.TombstoneLife))
+		// The sweep would find maintenance again that an operator has dropped.
+		return !e.Live() && p.reached(e.Ended.Add(record.TombstoneLife)) && (e.Ending != record.Dropped || p.reached(windowEnd(e.Deadline, e.Until)))
 	})
 }
 

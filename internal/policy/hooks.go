@@ -60,14 +60,17 @@ func (p *pass) answerHook(e *record.Entry) {
 		e.Heartbeat = at
 	}
 	// Targets drain while the pods leave.
-	deregistered := p.deregistered(e)
+	started := !e.Started.IsZero()
+	deregistered := !started || p.deregistered(e)
 	// Answering just ahead of AWS matters: a hook that expires with ABANDON skips the group's other hooks.
 	switch at, _ := p.hookDeadline(e); {
 	case p.reached(at.Add(-time.Second)):
 		p.try(step(Release, "its time is up"))
-	case p.CordonOnly && p.Node.Cordoned && p.reached(e.Started.Add(p.AnswerDelay)):
+	case e.Waived:
+		p.try(step(Release, "someone ran vacate cancel --release"))
+	case p.CordonOnly && started && p.Node.Cordoned && p.reached(e.Started.Add(p.AnswerDelay)):
 		p.try(step(Release, "the Node is cordoned"))
-	case !p.CordonOnly && p.emptied(e) && p.detached(e) && deregistered && !p.twinBusy(e) && p.reached(e.Drained.Add(p.AnswerDelay)):
+	case !p.CordonOnly && !p.paused(e) && p.emptied(e) && p.detached(e) && deregistered && !p.twinBusy(e) && p.reached(e.Drained.Add(p.AnswerDelay)):
 		p.try(step(Release, "the pods are gone"))
 	case !release.busy:
 		// Heartbeats stop with the first answer, so a role that may not answer does not hold the instance either.
@@ -130,14 +133,14 @@ func (p *pass) hookDeadline(e *record.Entry) (at time.Time, known bool) {
 	if timeout == 0 || !e.Released.IsZero() {
 		return limit, false
 	}
-	limit = earliest(limit, e.Sent.Add(min(maxTimeouts*timeout, maxHold)))
+	limit = Earliest(limit, e.Sent.Add(min(maxTimeouts*timeout, maxHold)))
 	if until := p.Heartbeats.Until; until > 0 && !p.starving(e) {
-		limit = earliest(limit, e.Received.Add(until+timeout-p.pace(e)))
+		limit = Earliest(limit, e.Received.Add(until+timeout-p.pace(e)))
 	}
 	// One throttled call does not make heartbeats a failure: two of the three in a timeout must have been missed.
 	fed := latest(latest(e.Sent, e.Heartbeat), beat.good.Sent)
 	if p.starving(e) || beat.last.Outcome == Denied || (beat.stuck() && p.reached(fed.Add(timeout*2/3))) {
-		return earliest(limit, fed.Add(timeout)), true
+		return Earliest(limit, fed.Add(timeout)), true
 	}
 	return limit, beat.good.Outcome == Done
 }

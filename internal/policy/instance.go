@@ -95,7 +95,7 @@ func (p *pass) survival(e *record.Entry) record.Ending {
 func (p *pass) mayEvict(e *record.Entry) bool {
 	inst, _ := p.instance(e)
 	switch {
-	case !p.evicts(e):
+	case !p.evicts(e), p.paused(e):
 		return false
 	case e.Source == notice.IMDS:
 		return true

@@ -43,7 +43,7 @@ func (p *pass) keptFromKarpenter(pod Pod, d drain) bool {
 	case pod.terminating() || eviction.done():
 		return false
 	case !pod.Released.IsZero():
-		return !d.overdue && !p.reached(earliest(pod.Released.Add(p.ReplaceLimit), p.mustStart(pod, d)))
+		return !d.overdue && !p.reached(Earliest(pod.Released.Add(p.ReplaceLimit), p.mustStart(pod, d)))
 	}
 	undecided := !eviction.tried() || (eviction.last.Budgeted && p.attempt(ReadWorkload, pod.UID).done() && !p.attempt(LetGo, pod.UID).tried())
 	return p.protected(pod, d) || (undecided && p.replaceable(pod, d))

@@ -15,14 +15,19 @@ const causeTries = 3
 func (p *pass) mourn() {
 	heard := "no notice came"
 	expected := p.Node.Ignored || p.Node.Retiring || (p.Node.Cordoned && !p.Node.Record.Marks.Cordon)
+	for _, e := range p.next.Record.Entries {
+		expected = expected || (e.Ending == record.Dropped && !e.Kind.IsRisk() && e.Kind != notice.StateChange && e.Kind != notice.Drill)
+	}
 	for e := range p.live {
-		if unconcluded(*e) {
+		// A notice that an operator held back came all the same.
+		held := e.Started.IsZero() && e.Kind != notice.StateChange && (e.Kind == notice.TerminateHook || p.phase(e) == involuntary)
+		if unconcluded(*e) || (held && !e.Echo) {
 			e.Outcome = record.NodeGone
-			p.tell(fact.Concluded, *e, string(e.Outcome))
+			p.once(Step{Action: Tell, Entry: e.ID, Fact: p.conclusion(e)})
 		}
 		if e.Kind == notice.StateChange {
 			heard = "EC2 told only of the state change itself"
-		} else if !e.Started.IsZero() && e.Kind != notice.Drill {
+		} else if (held || !e.Started.IsZero()) && e.Kind != notice.Drill {
 			expected = true
 		}
 	}

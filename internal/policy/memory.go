@@ -108,7 +108,9 @@ func (s Step) facts(r Result, before attempt) []fact.Fact {
 		}
 	}
 	if grace, cut := s.Grace(r.Sent); cut && r.Outcome == Done && s.Action <= Shorten {
-		facts = append(facts, one(fact.GraceCut, fmt.Sprintf("from %s to %s, to end before the instance does", s.Pod.Grace, grace)))
+		f := one(fact.GraceCut, fmt.Sprintf("from %s to %s, to end before the instance does", s.Pod.Grace, grace))
+		f.Grace, f.CutFrom = grace, s.Pod.Grace
+		facts = append(facts, f)
 	}
 	return facts
 }

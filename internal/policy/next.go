@@ -117,7 +117,7 @@ func (p *pass) reached(t time.Time) bool {
 	if !p.now.Before(t) {
 		return true
 	}
-	p.plan.Again = earliest(p.plan.Again, t)
+	p.plan.Again = Earliest(p.plan.Again, t)
 	return false
 }
 
@@ -156,8 +156,8 @@ func (p *pass) tellOf(t fact.Type, pod Pod, detail string) {
 	p.once(Step{Action: Tell, Entry: pod.UID, Fact: fact.Fact{Type: t, Pod: pod.Pod, Detail: detail}})
 }
 
-// earliest returns the earlier of two times, where zero means never.
-func earliest(a, b time.Time) time.Time {
+// Earliest returns the earlier of two times, where zero means never.
+func Earliest(a, b time.Time) time.Time {
 	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
 		return b
 	}

@@ -42,10 +42,23 @@ func (p *pass) conclude() {
 			continue
 		}
 		if e.Outcome = p.outcome(e); e.Outcome != "" {
-			p.report(fact.Concluded, e, string(e.Outcome))
+			p.facts = append(p.facts, p.conclusion(e))
 		}
 	}
 }
+
+func (p *pass) conclusion(e *record.Entry) fact.Fact {
+	f := fact.Fact{Type: fact.Concluded, Entry: *e, Detail: string(e.Outcome)}
+	for _, pod := range leavers(p.Pods, e.Started) {
+		if !pod.terminating() && (e.Outcome == record.TimedOut || e.Outcome == record.NodeGone) {
+			f.Left = append(f.Left, pod.Pod)
+		}
+	}
+	return f
+}
+
+// Concluded reports whether each of the Node's drains has had its outcome.
+func (n Node) Concluded() bool { return !slices.ContainsFunc(n.Record.Entries, unconcluded) }
 
 func unconcluded(e record.Entry) bool {
 	return !e.Started.IsZero() && e.Outcome == "" && !e.Echo && e.Kind.Title() != ""

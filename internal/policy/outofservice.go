@@ -53,7 +53,7 @@ func (p *pass) settleOutOfService() {
 func (p *pass) machineIsOff(answer Result) bool {
 	wanted, hibernated := false, answer.Instance.Hibernates
 	for e := range p.live {
-		wanted = wanted || (!e.Started.IsZero() && p.evicts(e) && e.Kind != notice.Drill)
+		wanted = wanted || (!e.Started.IsZero() && p.evicts(e) && !p.paused(e) && e.Kind != notice.Drill)
 		hibernated = hibernated || e.Action == notice.Hibernate
 	}
 	switch {

@@ -50,7 +50,7 @@ func (p *pass) awaitsReplacement(pod Pod, d drain) bool {
 	}
 	// The Node must say that it has such pods before it does, or a crash could leave one that nobody looks for.
 	if p.Node.Record.Marks.Replacing.IsZero() {
-		p.next.Record.Marks.Replacing, p.urgency = p.now, earliest(p.urgency, d.urgency)
+		p.next.Record.Marks.Replacing, p.urgency = p.now, Earliest(p.urgency, d.urgency)
 		return !p.reached(look.ended.Add(blockedAfter)) || eviction.last.Budgeted
 	}
 	p.try(step)
@@ -73,7 +73,7 @@ func (p *pass) followReplacement(pod Pod, d drain) bool {
 	// Creation times are whole seconds, and from another clock. A pod that had a spare all along can pass this before its
 	// replacement exists, but then it was released for its budget, which goes on holding it.
 	replaced := workload.Spare && workload.Starting.Before(pod.Released.Add(-2*time.Second))
-	until := earliest(pod.Released.Add(p.ReplaceLimit), p.mustStart(pod, d))
+	until := Earliest(pod.Released.Add(p.ReplaceLimit), p.mustStart(pod, d))
 	switch late := d.overdue || p.reached(until); {
 	case late && eviction.stuck() && !eviction.ended.Before(until) && p.lastCall(pod, d.final).IsZero() && !d.overdue:
 		// Nothing says when the pod will go now, and until then no rollout would reach it.

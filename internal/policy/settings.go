@@ -2,7 +2,7 @@ package policy
 
 import "time"
 
-// Settings are the user's choices.
+// Settings are the user's choices. The leader shows them to the commands as JSON, so the fields' names must last.
 type Settings struct {
 	// LastCall allows deleting a pod past its PodDisruptionBudget when its instance is about to go.
 	LastCall bool
@@ -39,7 +39,7 @@ type Settings struct {
 	// CordonOnly never moves a pod.
 	CordonOnly bool
 	// Marking adds marks to vacate's own. It may be nil.
-	Marking Marking
+	Marking Marking `json:"-"`
 	// Grace replaces every pod's grace period, unless it is zero.
 	Grace time.Duration
 	// With StopAtDaemonSets or StopAtLocalData, one such pod keeps all of its Node's pods where they are.

@@ -51,6 +51,8 @@ type Node struct {
 	Cordoned  bool
 	// Ignored Nodes have opted out. Managed ones belong to EKS or Karpenter. Protected ones ask not to be disrupted.
 	Ignored, Managed, Protected bool
+	// Paused is the cluster's pause.
+	Paused Pause
 	// Retiring Nodes are being removed by an autoscaler.
 	Retiring bool
 	// Gone is set on the last state of a deleted Node.

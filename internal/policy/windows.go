@@ -40,7 +40,7 @@ func (ws Windows) spans(around time.Time) (all []span) {
 func (ws Windows) opening(t time.Time) (from time.Time) {
 	for _, s := range ws.spans(t) {
 		if s.to.After(t) && s.to.After(s.from) {
-			from = earliest(from, s.from)
+			from = Earliest(from, s.from)
 		}
 	}
 	return from
@@ -79,6 +79,12 @@ func (ws *Windows) String() string {
 	}
 	return strings.Join(texts, "; ")
 }
+
+// MarshalText writes what Set reads.
+func (ws Windows) MarshalText() ([]byte, error) { return []byte(ws.String()), nil }
+
+// UnmarshalText is Set.
+func (ws *Windows) UnmarshalText(text []byte) error { return ws.Set(string(text)) }
 
 // Type names the value in a command's help.
 func (*Windows) Type() string { return "windows" }

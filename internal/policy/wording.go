@@ -14,7 +14,7 @@ func describe(e *record.Entry) string {
 	title := e.Kind.Title()
 	switch {
 	case e.Ending == record.Withdrawn:
-		return title + ": " + explain(e.Ending)
+		return title + ": " + e.Ending.Words()
 	case e.Kind == notice.StateChange && !e.Echo:
 		return fmt.Sprintf("%s (%s) at %s, of which no warning was possible", title, e.Action, stamp(e.Sent))
 	case e.Kind == notice.StatusCheck:
@@ -27,19 +27,6 @@ func describe(e *record.Entry) string {
 		return fmt.Sprintf("%s at %s", title, stamp(e.Deadline))
 	}
 	return fmt.Sprintf("%s (%s) at %s", title, e.Action, stamp(e.Deadline))
-}
-
-func explain(why record.Ending) string {
-	return map[record.Ending]string{
-		record.Withdrawn:  "AWS says that it is over or cancelled",
-		record.Expired:    "its time has passed",
-		record.Rebooted:   "the Node has rebooted",
-		record.Returned:   "the instance is back in use",
-		record.Outlived:   "EC2 says that the instance is still running",
-		record.Uncordoned: "someone uncordoned the Node",
-		record.CalledOff:  "the drill is over",
-		record.OptedOut:   "the Node is labelled " + IgnoreLabel,
-	}[why]
 }
 
 func describeBlock(pods []string, deadline time.Time) string {

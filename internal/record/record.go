@@ -5,6 +5,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -72,8 +73,10 @@ type Progress struct {
 	Drained time.Time `json:"drained,omitzero"`
 	// Outcome is set once, when there is something final to say about the drain.
 	Outcome Outcome `json:"outcome,omitempty"`
-	// Declined calls off a voluntary drain: someone uncordoned the Node before its maintenance, or rebalancing churns.
+	// Declined calls off a drain: someone uncordoned the Node before its maintenance, rebalancing churns, or an operator
+	// cancelled a hook's. Waived says that the operator wants that hook answered now.
 	Declined bool `json:"declined,omitempty"`
+	Waived   bool `json:"waived,omitempty"`
 	// Boot is the Node's boot id from before the maintenance window. Another id shows the reboot.
 	Boot string `json:"boot,omitempty"`
 	// Heartbeat is a recent successful heartbeat, from which a new leader can tell when the hook expires.
@@ -111,7 +114,23 @@ const (
 	Uncordoned Ending = "uncordoned"
 	OptedOut   Ending = "opted-out"
 	CalledOff  Ending = "called-off"
+	Dropped    Ending = "dropped"
 )
+
+// Words says it in a phrase.
+func (e Ending) Words() string {
+	return cmp.Or(map[Ending]string{
+		Withdrawn:  "AWS says that it is over or cancelled",
+		Expired:    "its time has passed",
+		Rebooted:   "the Node has rebooted",
+		Returned:   "the instance is back in use",
+		Outlived:   "EC2 says that the instance is still running",
+		Uncordoned: "someone uncordoned the Node",
+		CalledOff:  "the drill is over",
+		OptedOut:   "the Node is labelled vacate.sh/ignore",
+		Dropped:    "someone ran vacate cancel",
+	}[e], string(e))
+}
 
 // Live reports whether the entry still counts.
 func (e Entry) Live() bool { return e.Ended.IsZero() }

@@ -9,26 +9,29 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/health"
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
 )
 
 // Metrics have no label that names a Node, a pod or an event, so their number does not grow with time.
 type Metrics struct {
-	registry          *prometheus.Registry
-	messages, notices *prometheus.CounterVec
-	outcomes, lost    *prometheus.CounterVec
-	missed, causes    *prometheus.CounterVec
-	delay, drains     *prometheus.HistogramVec
-	simple            map[fact.Type]prometheus.Counter
-	eventsDropped     prometheus.Counter
+	registry           *prometheus.Registry
+	messages, notices  *prometheus.CounterVec
+	outcomes, lost     *prometheus.CounterVec
+	missed, causes     *prometheus.CounterVec
+	delay, drains      *prometheus.HistogramVec
+	simple             map[fact.Type]prometheus.Counter
+	eventsDropped      prometheus.Counter
+	probed, probeDelay prometheus.Gauge
 }
 
 // Gauges are read at each scrape.
 type Gauges struct {
 	Leading      func() bool
 	Recorded     func() []*policy.Node
-	Dependencies func() map[string]bool
+	Dependencies func() []health.State
+	Paused       func() policy.Pause
 }
 
 // NewMetrics registers every metric.
@@ -62,7 +65,16 @@ func NewMetrics(version string, gauges Gauges) *Metrics {
 			fact.HookLapsed:       auto.NewCounter(opts("hooks_lapsed_total", "Terminate hooks of Nodes that ended before they were answered.")),
 			fact.RecordUnreadable: auto.NewCounter(opts("unreadable_records_total", "Records found damaged, or in a newer format.")),
 		},
+		probed:        auto.NewGauge(prometheus.GaugeOpts(opts("last_probe_timestamp_seconds", "When the latest probe came to this replica, or 0."))),
+		probeDelay:    auto.NewGauge(prometheus.GaugeOpts(opts("last_probe_delay_seconds", "How long that probe took."))),
 		eventsDropped: auto.NewCounter(opts("events_dropped_total", "Kubernetes events that could not be written.")),
+	}
+	// A series that first shows as 1 has no increase, and so no alert.
+	for _, cause := range fact.Causes() {
+		m.causes.WithLabelValues(string(cause))
+	}
+	for _, kind := range []notice.Kind{notice.StateChange, notice.TerminateHook, notice.LaunchHook, notice.Maintenance} {
+		m.missed.WithLabelValues(string(kind))
 	}
 	for _, v := range notice.Verdicts() {
 		m.messages.WithLabelValues(string(v))
@@ -85,6 +97,9 @@ func (m *Metrics) count(node policy.Node, f fact.Fact) {
 	case f.Type == fact.NodeLost:
 		m.lost.WithLabelValues(node.Zone, node.InstanceType).Inc()
 		m.causes.WithLabelValues(string(f.Cause)).Inc()
+	case f.Type == fact.ProbeArrived:
+		m.probed.SetToCurrentTime()
+		m.probeDelay.Set(max(0, f.Took.Seconds()))
 	case f.Type == fact.NoticeMissed:
 		m.missed.WithLabelValues(string(f.Entry.Kind)).Inc()
 	case f.Type == fact.Concluded:
@@ -103,6 +118,7 @@ func (g Gauges) collector() prometheus.Collector {
 	nodes := prometheus.NewDesc("vacate_nodes", "Nodes with a live notice, by stage.", []string{"stage"}, nil)
 	up := prometheus.NewDesc("vacate_dependency_up", "1 if the latest use of a dependency went well.", []string{"dependency"}, nil)
 	leader := prometheus.NewDesc("vacate_leader", "1 while this replica drains.", nil, nil)
+	paused := prometheus.NewDesc("vacate_paused", "1 while an operator holds these drains.", []string{"drains"}, nil)
 	bit := map[bool]float64{true: 1}
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(leader, prometheus.GaugeValue, bit[g.Leading()])
@@ -115,8 +131,11 @@ func (g Gauges) collector() prometheus.Collector {
 		for _, stage := range []policy.Stage{policy.Waiting, policy.Draining, policy.Blocked, policy.Drained} {
 			out <- prometheus.MustNewConstMetric(nodes, prometheus.GaugeValue, count[stage], string(stage))
 		}
-		for name, ok := range g.Dependencies() {
-			out <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, bit[ok], name)
+		for _, state := range g.Dependencies() {
+			out <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, bit[state.Err == nil], state.Name)
+		}
+		for _, scope := range []policy.Pause{policy.PauseVoluntary, policy.PauseAll} {
+			out <- prometheus.MustNewConstMetric(paused, prometheus.GaugeValue, bit[g.Paused() == scope], string(scope))
 		}
 	})
 }

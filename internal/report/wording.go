@@ -88,6 +88,8 @@ func word(f fact.Fact) wording {
 		return wording{info, "Handed the drain to Karpenter", "HandedOver"}
 	case fact.RebalanceChurn:
 		return wording{warn, "Stopped acting on rebalance recommendations", "RebalanceChurn"}
+	case fact.ProbeArrived:
+		return wording{debug, "A probe has arrived", ""}
 	case fact.DrillRecorded:
 		return wording{info, "Recorded a drill", "Drill"}
 	case fact.DrillForeseen:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/nth"
 )
 
@@ -63,6 +64,7 @@ func (s *Settings) declare() {
 	f.StringVar(&s.Access.Region, "region", "", "another name for --aws-`region`")
 	f.StringVar(&s.Access.Endpoint, "aws-endpoint", "", "one `URL` for every AWS service")
 	f.StringVar(&o.Self.Namespace, "pod-namespace", "", "vacate's own `namespace`, which holds its Leases (unset: the kubeconfig's or the pod's)")
+	f.StringVar(&o.Self.Prefix, "configmap-prefix", cluster.DefaultPrefix, "the `name` with which those of its ConfigMaps begin")
 	f.StringVar(&o.Self.Pod, "pod-name", "", "vacate's own `pod`, which leaves its node last")
 
 	f = s.group("Reporting")

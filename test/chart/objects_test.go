@@ -2,6 +2,7 @@ package chart
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/yaml"
+
+	"github.com/vacate/vacate/internal/cluster"
 )
 
 const monitored = "enablePrometheusServer: true\nserviceMonitor: {create: true}\npodMonitor: {create: true}\n"
@@ -18,23 +22,49 @@ const monitored = "enablePrometheusServer: true\nserviceMonitor: {create: true}\
 func TestObjectsOfEachMode(t *testing.T) {
 	t.Parallel()
 	const (
-		cluster = "ClusterRole/vacate ClusterRoleBinding/vacate "
+		shared  = "ClusterRole/vacate ClusterRoleBinding/vacate "
 		further = "ClusterRole/vacate ClusterRole/vacate-controller ClusterRoleBinding/vacate ClusterRoleBinding/vacate-controller "
 		leases  = " Role/vacate-leases RoleBinding/vacate-leases "
 	)
 	for values, want := range map[string]string{
-		imds:                    cluster + agent + " ServiceAccount/vacate",
-		imds + monitored:        cluster + agent + " PodMonitor/vacate ServiceAccount/vacate",
+		imds:                    shared + agent + " ServiceAccount/vacate",
+		imds + monitored:        shared + agent + " PodMonitor/vacate ServiceAccount/vacate",
 		queue:                   further + controller + leases + "ServiceAccount/vacate",
 		queue + monitored:       further + controller + leases + "Service/vacate ServiceAccount/vacate ServiceMonitor/vacate",
-		queue + "volumeWait: 0": cluster + controller + leases + "ServiceAccount/vacate",
+		queue + "volumeWait: 0": shared + controller + leases + "ServiceAccount/vacate",
 		both:                    further + agent + " " + controller + leases + "ServiceAccount/vacate ServiceAccount/vacate-agent",
 		both + "rbac: {create: false}\nserviceAccount: {create: false}":                      agent + " " + controller,
 		queue + "replicas: 1\npodDisruptionBudget: {minAvailable: 1}\nrbac: {create: false}": controller + " ServiceAccount/vacate",
-		"targetNodeOs: windows\nglobal: {of: a parent chart}":                                cluster + agent + "-win ServiceAccount/vacate",
+		"targetNodeOs: windows\nglobal: {of: a parent chart}":                                shared + agent + "-win ServiceAccount/vacate",
 	} {
-		equal(t, values, render(t, values).names(), strings.Fields(want))
+		names := slices.DeleteFunc(render(t, values).names(), func(name string) bool {
+			return strings.HasPrefix(name, "ConfigMap/") || strings.HasSuffix(name, "-stores")
+		})
+		equal(t, values, names, strings.Fields(want))
 	}
+}
+
+func TestReleasesInOneNamespaceShareNoObject(t *testing.T) {
+	t.Parallel()
+	first := renderAs(t, "first", queue)
+	for _, name := range renderAs(t, "second", imds).names() {
+		if first.objects[name] != nil {
+			t.Errorf("both have %s", name)
+		}
+	}
+	prefix := first.env("Deployment/first-vacate-controller")["VACATE_CONFIGMAP_PREFIX"]
+	equal(t, "the store's kind", get[corev1.ConfigMap](first, "ConfigMap/"+prefix+"-status").Labels[cluster.StoreLabel], "status")
+}
+
+func TestMonitoring(t *testing.T) {
+	t.Parallel()
+	r := render(t, queue+"dashboard: {create: true}\nprometheusRule: {create: true, runbookURL: 'https://wiki.example/on call'}")
+	equal(t, "the dashboard", get[corev1.ConfigMap](r, "ConfigMap/vacate-dashboard").Data["vacate.json"], sources(t)["dashboard.json"])
+	var want map[string]any
+	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(sources(t)["alerts.yaml"], "docs/runbook.md", "https://wiki.example/on call")), &want); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the rules", r.objects["PrometheusRule/vacate"].Object["spec"], any(want))
 }
 
 func TestRenderingIsRepeatable(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/history"
 	"github.com/vacate/vacate/internal/sandbox/awssim"
 	"github.com/vacate/vacate/internal/sandbox/controlplane"
 	"github.com/vacate/vacate/internal/sandbox/process"
@@ -50,7 +51,7 @@ func TestChart(t *testing.T) {
 	type features = []cluster.Feature
 	for values, want := range map[string]struct{ controller, agent features }{
 		"cordonOnly=true,replaceBeforeEvict=true":          {},
-		"dryRun=true,handOverToKarpenter=true":             {},
+		"dryRun=true,handOverToKarpenter=true":             {features{cluster.Foreseeing}, features{cluster.Foreseeing}},
 		"lastCall=false,volumeWait=0s":                     {},
 		"emitKubernetesEvents=false,rbac.replace=true":     {features{cluster.Detaching, cluster.Replacing}, features{cluster.Replacing}},
 		"replaceBeforeEvict=true,handOverToKarpenter=true": {features{cluster.Detaching, cluster.Replacing, cluster.HandingOver}, features{cluster.Replacing}},
@@ -86,6 +87,12 @@ func chartInQueueMode(e *env) {
 	e.scaledIn(n.id, "recorded", "drain")
 	e.drained(n, "db")
 	e.answered(n.id, "drain")
+
+	e.command("", "pause", "-n", e.ns, "-o", "json").exits(0, `"confirmed":true`)
+	e.remembered(n.name, "hook-answered")
+	e.install(queueMode, "logLevel=debug")
+	e.remembered(n.name, "hook-answered")
+	e.command("", "status", "-n", e.ns).exits(0, "voluntary drains, since")
 }
 
 func chartInIMDSMode(e *env) {
@@ -93,6 +100,7 @@ func chartInIMDSMode(e *env) {
 	v := e.runPod(e.install("instanceMetadataURL=" + e.metadataMock(n, "spot").url)["agent"], n)
 	e.drained(n, "web")
 	e.emitted(metav1.NamespaceDefault, n.name, "CordonAndDrain")
+	e.remembered(n.name, `"fate":"evicted"`)
 	e.warnedOfNothing(v)
 }
 
@@ -180,6 +188,20 @@ func (e *env) runPod(pod corev1.PodSpec, on node, features ...cluster.Feature) *
 		for _, p := range feature.Needs() {
 			needed.Insert(p.String())
 		}
+	}
+	store := func(name string, verbs ...string) {
+		for _, verb := range verbs {
+			needed.Insert(cluster.Permission{Verb: verb, Resource: "configmaps", Name: e.ns + "-vacate-" + name, Namespace: e.ns}.String())
+		}
+	}
+	if needed.Has("patch nodes") {
+		store("pause", "list", "watch")
+		for _, shelf := range history.Shelves() {
+			store("history"+shelf, "get", "patch")
+		}
+	}
+	if needed.Has("create leases in " + e.ns) {
+		store("status", "get", "patch")
 	}
 	// The authorizer reads a cache.
 	e.await(fmt.Sprint("the account to be granted ", sets.List(needed)), func() bool { return e.granted(account).IsSuperset(needed) })

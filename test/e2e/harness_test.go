@@ -135,6 +135,11 @@ func (e *env) permissions(dryRun bool) []cluster.Permission {
 	for _, feature := range daemon.Features(o) {
 		all = append(all, feature.Needs()...)
 	}
+	for _, verb := range []string{"create", "get", "patch", "list", "watch"} {
+		if !dryRun {
+			all = append(all, cluster.Permission{Verb: verb, Resource: "configmaps", Namespace: e.ns})
+		}
+	}
 	return all
 }
 

@@ -14,12 +14,14 @@ import (
 	events "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
+	"github.com/rogpeppe/go-internal/testscript"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vacate/vacate/internal/pipeline"
 	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/sandbox/awssim"
 	"github.com/vacate/vacate/internal/sandbox/moto"
 	"github.com/vacate/vacate/internal/sandbox/stacksim"
 	"github.com/vacate/vacate/internal/sandbox/toolchain/need"
@@ -31,9 +33,18 @@ func TestSetup(t *testing.T) {
 	for name, test := range map[string]func(*account){
 		"first and second run": firstAndSecondRun, "no is no": declined, "IRSA": withIRSA, "failing stack": failingStack,
 		"brought along": broughtAlong, "bad input": badSetupInput, "queue of another": queueOfAnother, "namesakes": namesakes,
+		"transcript": setupTranscript,
 	} {
 		e.beside(name, func(e *env) { test(e.account(url)) })
 	}
+}
+
+func setupTranscript(a *account) {
+	testscript.Run(a.T, testscript.Params{Files: []string{"testdata/setup.txt"}, Setup: func(env *testscript.Env) error {
+		env.Vars = append(env.Vars, moto.Env(a.endpoint, awssim.Region)...)
+		env.Vars = append(env.Vars, "KUBECONFIG="+a.File("kubeconfig"), "CLUSTER="+a.ns, "PATH="+filepath.Dir(binary))
+		return nil
+	}})
 }
 
 func firstAndSecondRun(a *account) {

@@ -112,6 +112,18 @@ webhookTemplateConfigMapKey: null
 extraEnv: []
 
 # For the controller. Needs enablePrometheusServer.
+# Both need enablePrometheusServer.
+prometheusRule:
+  create: false
+  namespace: null
+  labels: {}
+  # Where the alerts' links point: a copy of docs/runbook.md that your people can reach.
+  runbookURL: docs/runbook.md
+dashboard:
+  create: false
+  namespace: null
+  labels:
+    grafana_dashboard: "1"
 serviceMonitor:
   create: false
   namespace: null

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// TerminationTimestamp, on a claim, is the time by which its Node's pods are to be gone, whatever protects them.
+	// TerminationTimestamp is the annotation of a claim for the time by which its Node's pods are to be gone, whatever protects them.
 	TerminationTimestamp = coreGroup + "/nodeclaim-termination-timestamp"
 	doNotDisrupt         = coreGroup + "/do-not-disrupt"
 )

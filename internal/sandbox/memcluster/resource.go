@@ -32,10 +32,12 @@ const (
 	budgets     resource = "poddisruptionbudgets"
 	deployments resource = "deployments"
 	attachments resource = "volumeattachments"
+	configMaps  resource = "configmaps"
+	daemonSets  resource = "daemonsets"
 )
 
 func resources() []resource {
-	return []resource{nodes, namespaces, pods, events, leases, budgets, deployments, attachments}
+	return []resource{nodes, namespaces, pods, events, leases, budgets, deployments, attachments, configMaps, daemonSets}
 }
 
 func (r resource) kind() schema.GroupVersionKind {
@@ -54,6 +56,10 @@ func (r resource) kind() schema.GroupVersionKind {
 		return policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget")
 	case deployments:
 		return appsv1.SchemeGroupVersion.WithKind("Deployment")
+	case configMaps:
+		return corev1.SchemeGroupVersion.WithKind("ConfigMap")
+	case daemonSets:
+		return appsv1.SchemeGroupVersion.WithKind("DaemonSet")
 	case attachments:
 		return storagev1.SchemeGroupVersion.WithKind("VolumeAttachment")
 	}
@@ -61,7 +67,7 @@ func (r resource) kind() schema.GroupVersionKind {
 }
 
 func (r resource) namespaced() bool    { return r != nodes && r != namespaces && r != attachments }
-func (r resource) hasStatus() bool     { return r != events && r != leases }
+func (r resource) hasStatus() bool     { return r != events && r != leases && r != configMaps }
 func (r resource) hasGeneration() bool { return r == pods || r == budgets || r == deployments }
 
 func (r resource) qualified() schema.GroupResource {

@@ -17,6 +17,9 @@ import (
 )
 
 const (
+	// Dependency is the name on the board of reading the queue.
+	Dependency = receiveAction
+
 	receiveAction = "sqs:ReceiveMessage"
 	deleteAction  = "sqs:DeleteMessage"
 	maxBatch      = 10

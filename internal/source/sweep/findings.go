@@ -29,7 +29,8 @@ func withdrawal(node *policy.Node, e record.Entry, asked time.Time) notice.Notic
 
 func stateChanges(nodes []*policy.Node, down map[string]policy.Instance, asked time.Time) (news []notice.Notice) {
 	for _, node := range nodes {
-		if inst, ok := down[node.Instance]; ok && live(node, string(notice.StateChange)) == nil {
+		last := node.Record.Find(string(notice.StateChange))
+		if inst, ok := down[node.Instance]; ok && (last == nil || (!last.Live() && last.Ending != record.Dropped)) {
 			news = append(news, notice.Notice{
 				ID: string(notice.StateChange), Kind: notice.StateChange, Instance: node.Instance, Sent: asked, Deadline: asked,
 				Action: notice.StateAction(string(inst.State)), Words: notice.Words{Code: string(inst.State)},
@@ -86,7 +87,7 @@ func failedChecks(nodes []*policy.Node, statuses map[string]cloud.Status, set po
 		case status.Failing == "" && e != nil:
 			news = append(news, withdrawal(node, *e, asked))
 		case status.Failing == "", e == nil && asked.Sub(status.FailingSince) < lasting:
-		case last == nil || last.Ending != record.Uncordoned:
+		case last == nil || (last.Ending != record.Uncordoned && last.Ending != record.Dropped):
 			if failing = append(failing, node); e != nil && e.Response == notice.Drain {
 				free--
 			}

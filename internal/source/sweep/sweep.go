@@ -12,10 +12,14 @@ import (
 	"github.com/vacate/vacate/internal/cloud"
 	"github.com/vacate/vacate/internal/cluster"
 	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/health"
 	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/record"
 )
+
+// Dependency is the sweep's name on the board.
+const Dependency = "sweep"
 
 const (
 	// headStart lets a message that is on its way come first.
@@ -34,6 +38,7 @@ type Sweep struct {
 	Intake   notice.Intake
 	Settings policy.Settings
 	Clock    *clock.Clock
+	Board    *health.Board
 	Report   func(policy.Node, ...fact.Fact)
 }
 
@@ -42,7 +47,11 @@ func (s *Sweep) Run(ctx context.Context) {
 	var questions sync.WaitGroup
 	defer questions.Wait()
 	questions.Go(func() {
-		repeat(ctx, s, s.askStates, func(down map[string]policy.Instance, asked time.Time, _ error) {
+		repeat(ctx, s, s.askStates, func(down map[string]policy.Instance, asked time.Time, err error) {
+			if err == nil {
+				// A failure is on the board under its action's name.
+				s.Board.Report(Dependency, nil)
+			}
 			s.takeAll(ctx, stateChanges(s.Nodes.All(), down, asked))
 		})
 	})

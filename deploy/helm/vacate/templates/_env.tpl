@@ -34,6 +34,9 @@
   "VACATE_MAINTENANCE_WINDOWS" $v.maintenanceWindows -}}
 
 {{- $tables := list -}}
+{{- if ne (include "vacate.fullname" .root) "vacate" -}}
+  {{- $tables = append $tables (dict "VACATE_CONFIGMAP_PREFIX" (include "vacate.fullname" .root)) -}}
+{{- end -}}
 {{- if .os -}}
   {{- $tables = append $tables (dict
     "ENABLE_SPOT_INTERRUPTION_DRAINING" $v.enableSpotInterruptionDraining

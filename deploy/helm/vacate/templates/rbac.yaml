@@ -11,6 +11,8 @@ rules:
   {{- end }}
   {{- if $evicts }}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  {{- end }}
+  {{- if not (include "vacate.on" .Values.cordonOnly) }}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   {{- end }}
   {{- if and $evicts (not (include "vacate.off" .Values.lastCall)) }}
@@ -66,6 +68,7 @@ rules:
   {{- /* RBAC cannot limit create to a name. */}}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [vacate, vacate-standby], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ print (include "vacate.fullname" .) "-status" | quote }}], verbs: [get, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

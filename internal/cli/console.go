@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/terminal"
+)
+
+// consoleFlags are those of the commands that need only a kubeconfig.
+type consoleFlags struct {
+	kubeFlags
+	output    output
+	namespace string
+}
+
+// command adds the flags to a command, after its own, and has it run with the cluster open.
+func (f *consoleFlags) command(cmd *cobra.Command, run func(*cobra.Command, cluster.Console, []string) error) *cobra.Command {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.output.add(flags)
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "where vacate is installed (unset: it is looked for in all)")
+	f.add(flags)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := f.output.check(); err != nil {
+			return err
+		}
+		console, err := f.open(f.namespace)
+		if err != nil {
+			return err
+		}
+		return run(cmd, console, args)
+	}
+	return cmd
+}
+
+func (f *kubeFlags) open(namespace string) (cluster.Console, error) {
+	kube, _, err := cluster.LoadConfig(f.kubeconfig, f.kubecontext)
+	if err != nil {
+		return cluster.Console{}, err
+	}
+	return cluster.OpenConsole(kube, namespace)
+}
+
+// completeNode offers the names of the cluster's Nodes.
+func (f *kubeFlags) completeNode(cmd *cobra.Command, args []string, begun string) (names []string, _ cobra.ShellCompDirective) {
+	if console, err := f.open(""); err == nil && len(args) == 0 {
+		if taken, err := console.Census(cmd.Context(), noPods); err == nil {
+			for _, node := range taken.Nodes {
+				if strings.HasPrefix(node.Name, begun) {
+					names = append(names, node.Name)
+				}
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func noPods(policy.Node) bool { return false }
+
+// show writes a value as JSON, or else its text.
+func show[T any](cmd *cobra.Command, o output, value T, text func() string) error {
+	if o.format == "json" {
+		return terminal.JSON(cmd.OutOrStdout(), value)
+	}
+	_, err := io.WriteString(cmd.OutOrStdout(), text())
+	return err
+}
+
+// takes refuses a wrong number of arguments, by saying what the command does take.
+func takes(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("%s takes %s; see '%s --help'", cmd.Name(), what, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+const (
+	onlyFlags = "only flags"
+	oneNode   = "the name of one Node, as kubectl get nodes shows it"
+)
+
+func noSuchNode(name string) error {
+	return fmt.Errorf("the cluster has no Node %q: kubectl get nodes lists them, and vacate explain tells of one that is gone", name)
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/history"
+	"github.com/vacate/vacate/internal/terminal"
+)
+
+func newHistory() *cobra.Command {
+	var f consoleFlags
+	cmd := &cobra.Command{
+		Use:     "history",
+		Short:   "List past interruptions, with totals by cause, zone and instance type",
+		Long:    fmt.Sprintf("Lists the drains and the lost Nodes that the cluster remembers: those of up to %d Nodes, oldest first.", history.Limit),
+		Example: "  vacate history\n  vacate history --since 24h -o json",
+		Args:    takes(0, 0, onlyFlags+", and explain takes a Node"),
+	}
+	since := cmd.Flags().Duration("since", 0, "only those that began within this time (unset: all)")
+	return f.command(cmd, func(cmd *cobra.Command, console cluster.Console, _ []string) error {
+		if *since < 0 {
+			return fmt.Errorf("--since is %s: use a time such as 24h", *since)
+		}
+		stories, err := readStories(cmd, console)
+		if err != nil {
+			return err
+		}
+		all := slices.DeleteFunc(history.Interruptions(stories), func(in history.Interruption) bool {
+			return *since > 0 && in.Began.Before(console.Now().Add(-*since))
+		})
+		return show(cmd, f.output, struct {
+			Version       int                    `json:"version"`
+			Interruptions []history.Interruption `json:"interruptions"`
+			Totals        history.Totals         `json:"totals"`
+		}{history.Version, all, history.Total(all)}, func() string {
+			if len(all) == 0 {
+				return "No interruption is on record.\n"
+			}
+			return history.List(all)
+		})
+	})
+}
+
+func readStories(cmd *cobra.Command, console cluster.Console) (map[string]*history.Story, error) {
+	stores, err := console.Stores(cmd.Context(), true)
+	stories, unread := history.Read(stores.Shelves)
+	if unread > 0 {
+		cmd.PrintErrf("Left out: the history of %s, which is damaged or from a later release.\n", terminal.Count(unread, "Node"))
+	}
+	return stories, err
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/status"
+)
+
+// answerWait is how long a brake waits for the leader. It allows for a failover.
+const answerWait, answerTick = 15 * time.Second, 200 * time.Millisecond
+
+func newPause() *cobra.Command {
+	var f consoleFlags
+	cmd := &cobra.Command{
+		Use:   "pause",
+		Short: "Hold voluntary drains, or all of them, until resumed",
+		Long: "No held drain starts, and one that is under way keeps its cordon and moves no further pod. Notices are still recorded,\n" +
+			"and hooks get heartbeats until their time is up. AWS does not wait: with --all, pods die with their instances.",
+		Example: "  vacate pause --reason 'sale until Monday'\n  vacate pause --all",
+		Args:    takes(0, 0, onlyFlags+", and cancel takes a Node"),
+	}
+	all := cmd.Flags().Bool("all", false, "also hold the drains that have a deadline")
+	reason := cmd.Flags().String("reason", "", "a `text` for vacate status and the log")
+	return f.command(cmd, func(cmd *cobra.Command, console cluster.Console, _ []string) error {
+		pause := status.Pause{Scope: policy.PauseVoluntary, Reason: fmt.Sprintf("%.200s", *reason)}
+		text := "Voluntary drains are paused. Those with a deadline go on."
+		if *all {
+			pause.Scope, text = policy.PauseAll, "All drains are paused. AWS will take instances regardless, with their pods on them."
+		}
+		return setPause(cmd, console, f.output, pause, text+" vacate resume ends this.")
+	})
+}
+
+func newResume() *cobra.Command {
+	var f consoleFlags
+	return f.command(&cobra.Command{
+		Use: "resume", Short: "End a pause", Example: "  vacate resume", Args: takes(0, 0, onlyFlags),
+	}, func(cmd *cobra.Command, console cluster.Console, _ []string) error {
+		return setPause(cmd, console, f.output, status.Pause{}, "No drain is paused.")
+	})
+}
+
+// setPause waits for the leader's word, since one that may not read the pause would drain on.
+func setPause(cmd *cobra.Command, console cluster.Console, o output, pause status.Pause, text string) error {
+	in, err := console.Installation(cmd.Context())
+	if err != nil {
+		return err
+	}
+	pause.Since = console.Now()
+	if err := console.SetPause(cmd.Context(), pause); err != nil {
+		return err
+	}
+	confirmed, led := false, in.Leader(console.Now()) != ""
+	if led {
+		confirmed = wait.PollUntilContextTimeout(cmd.Context(), answerTick, answerWait, true, func(ctx context.Context) (bool, error) {
+			stores, _ := console.Stores(ctx, false) // A failure is made up for by the next try.
+			return !stores.Beacon.At.IsZero() && stores.Beacon.Paused == pause.Scope, nil
+		}) == nil
+	}
+	if led && !confirmed {
+		return problem{errors.New("the change is stored, but the leader has not confirmed it, and may be going on as before: see vacate status, and its log")}
+	} else if in.Controller && !led {
+		text += " No replica leads now; the next one will follow this."
+	}
+	return show(cmd, o, struct {
+		Paused policy.Pause `json:"paused"`
+		// Confirmed is false where there is no leader to say so.
+		Confirmed bool `json:"confirmed"`
+	}{pause.Scope, confirmed}, func() string { return text + "\n" })
+}

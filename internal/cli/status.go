@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vacate/vacate/internal/cluster"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/status"
+	"github.com/vacate/vacate/internal/terminal"
+)
+
+type statusFlags struct {
+	consoleFlags
+	watch bool
+}
+
+func newStatus() *cobra.Command {
+	var f statusFlags
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what is draining, and what holds it up",
+		Long: "Shows the leader, its sources, each Node under notice with its time and pods left, and upcoming maintenance.\n" +
+			"It exits with 1 if there is no leader, a source or an agent fails, a drain is blocked, or all drains are paused.",
+		Example: "  vacate status\n  vacate status --watch\n  kubectl vacate status -o json",
+		Args:    takes(0, 0, onlyFlags),
+	}
+	cmd.Flags().BoolVarP(&f.watch, "watch", "w", false, "show it again every few seconds, until interrupted")
+	return f.command(cmd, func(cmd *cobra.Command, console cluster.Console, _ []string) error {
+		report, err := readStatus(cmd.Context(), console)
+		if err == nil {
+			err = f.show(cmd, report)
+		}
+		switch {
+		case err != nil:
+			return err
+		case f.watch:
+			return f.follow(cmd, console)
+		case len(report.Problems) > 0:
+			return errSaid
+		}
+		return nil
+	})
+}
+
+func readStatus(ctx context.Context, console cluster.Console) (status.Report, error) {
+	in, err := console.Installation(ctx)
+	if err != nil {
+		return status.Report{}, err
+	}
+	taken, err := console.Census(ctx, policy.Node.Doomed)
+	if err != nil {
+		return status.Report{}, err
+	}
+	return status.Build(in, taken), nil
+}
+
+func (f *statusFlags) show(cmd *cobra.Command, report status.Report) error {
+	return show(cmd, f.output, report, func() string {
+		switch heading := terminal.Stamp(report.At) + "\n"; {
+		case f.watch && isTerminal(cmd.OutOrStdout()):
+			const clearScreen = "\x1b[H\x1b[2J"
+			return clearScreen + heading + report.Text()
+		case f.watch:
+			return heading + report.Text() + "\n"
+		}
+		return report.Text()
+	})
+}
+
+// follow rides out failures. It rests longer after a slow answer, since an apiserver in a storm has enough to do.
+func (f *statusFlags) follow(cmd *cobra.Command, console cluster.Console) error {
+	for took := time.Duration(0); ; {
+		select {
+		case <-time.After(max(2*time.Second, 4*min(took, 5*time.Second))):
+		case <-cmd.Context().Done():
+			return nil
+		}
+		start := time.Now()
+		report, err := readStatus(cmd.Context(), console)
+		if took = time.Since(start); err == nil {
+			if err := f.show(cmd, report); err != nil {
+				return err
+			}
+		} else if cmd.Context().Err() == nil {
+			_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "vacate:", terminal.Line(err.Error()))
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/status"
+)
+
+// readPause takes a scope that it does not know as the one that costs no pod its shutdown.
+func readPause(data map[string]string) status.Pause {
+	p := status.Pause{Scope: policy.Pause(data["scope"]), Reason: data["reason"]}
+	if p.Since, _ = time.Parse(time.RFC3339, data["since"]); p.Scope == "" {
+		return status.Pause{}
+	} else if p.Scope != policy.PauseAll {
+		p.Scope = policy.PauseVoluntary
+	}
+	return p
+}
+
+// WatchPause puts the pause on every Node of the index until ctx ends. It calls answered after each request, so that a
+// start can wait for the first, and changed at each change.
+func (c *Cluster) WatchPause(ctx context.Context, answered func(), changed func(status.Pause)) {
+	namespace, name := c.options.Self.Namespace, c.store(pauseStore).name("")
+	see := func(all ...*corev1.ConfigMap) {
+		var p status.Pause
+		if len(all) > 0 {
+			p = readPause(all[0].Data)
+		}
+		if c.Nodes.pause(p.Scope) {
+			changed(p)
+		}
+	}
+	follow(ctx, mirror[*corev1.ConfigMap]{
+		replace: func(all []*corev1.ConfigMap) { see(all...) },
+		put:     func(m *corev1.ConfigMap) { see(m) },
+		remove:  func(*corev1.ConfigMap) { see() },
+	}, c.core.ConfigMaps(namespace), named(name), func(err error) {
+		// An outage is reported by the watch of the Nodes.
+		if answered(); apierrors.IsForbidden(err) {
+			c.Nodes.board.Report("kubernetes pause", fmt.Errorf("pausing is off, and needs list and watch of ConfigMap %s/%s: %w", namespace, name, err))
+		} else if err == nil {
+			c.Nodes.board.Report("kubernetes pause", nil)
+		}
+	})
+}
+
+// Paused returns the pause that the Nodes carry.
+func (x *Index) Paused() policy.Pause {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.paused
+}
+
+func (x *Index) pause(scope policy.Pause) (changed bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if changed, x.paused = x.paused != scope, scope; changed {
+		for _, node := range x.byUID {
+			x.store(new(*node))
+		}
+	}
+	return changed
+}

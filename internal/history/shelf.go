@@ -1,0 +1,96 @@
+package history
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The stories lie on shelves, which are ConfigMaps. Each drops its oldest beyond these limits. They are small because
+// etcd keeps a whole copy for each write, and in a storm every agent writes.
+const (
+	shelves      = 16
+	shelfStories = 64
+	shelfBytes   = 128 << 10
+
+	// Limit is the most stories that are kept, and MaxBytes the most room that they take.
+	Limit    = shelves * shelfStories
+	MaxBytes = shelves * shelfBytes
+
+	// Version is the stories' format. It begins their keys, so that no release writes over what it cannot read.
+	Version = 1
+)
+
+// Shelves returns how the name of each ends.
+func Shelves() (names []string) {
+	for i := range shelves {
+		names = append(names, fmt.Sprint("-", i))
+	}
+	return names
+}
+
+func shelfOf(uid string) int { return int(crc32.ChecksumIEEE([]byte(uid)) % shelves) }
+
+func keyOf(uid string) string { return fmt.Sprint(Version, ".", uid) }
+
+// shelve returns the changes to a shelf that add some news and keep it within its limits. Nil removes a key.
+func shelve(shelf map[string]string, news []*Story) map[string]*string {
+	changes, after := map[string]*string{}, map[string]string{}
+	maps.Copy(after, shelf)
+	for _, n := range news {
+		var s Story
+		if json.Unmarshal([]byte(shelf[keyOf(n.UID)]), &s) != nil {
+			s = Story{}
+		}
+		s.Add(*n)
+		text := encode(s)
+		// No one Node may push all others off its shelf.
+		for len(text) > shelfBytes/2 && len(s.Pods) > 0 {
+			s.Pods = latest(s.Pods, len(s.Pods)*3/4)
+			text = encode(s)
+		}
+		changes[keyOf(n.UID)], after[keyOf(n.UID)] = &text, text
+	}
+	updated := map[string]time.Time{}
+	for key, text := range after {
+		var s struct{ Updated time.Time }
+		_ = json.Unmarshal([]byte(text), &s) // What is damaged goes first.
+		updated[key] = s.Updated
+	}
+	size := 0
+	for i, key := range slices.SortedFunc(maps.Keys(after), func(a, b string) int { return cmp.Or(updated[b].Compare(updated[a]), cmp.Compare(a, b)) }) {
+		if size += len(key) + len(after[key]); i >= shelfStories || size > shelfBytes {
+			changes[key] = nil
+		}
+	}
+	return changes
+}
+
+func encode(s Story) string {
+	text, _ := json.Marshal(s) // Its times have all been through a record, or come from the clock.
+	return string(text)
+}
+
+// Read returns the stories on some shelves, by their Nodes' UIDs. It also counts those that are damaged or of a later format.
+func Read(all []map[string]string) (stories map[string]*Story, unread int) {
+	stories = map[string]*Story{}
+	for _, shelf := range all {
+		for key, text := range shelf {
+			switch s := new(Story); {
+			case !strings.HasPrefix(key, keyOf("")) || json.Unmarshal([]byte(text), s) != nil || s.UID == "":
+				unread++
+			case stories[s.UID] == nil:
+				stories[s.UID] = s
+			default:
+				// Another release has had a hand in it too.
+				stories[s.UID].Add(*s)
+			}
+		}
+	}
+	return stories, unread
+}

@@ -1,0 +1,77 @@
+package rehearsal
+
+import (
+	"fmt"
+
+	"github.com/vacate/vacate/internal/census"
+	"github.com/vacate/vacate/internal/history"
+	"github.com/vacate/vacate/internal/policy"
+)
+
+// Finding is a harm, with its remedy.
+type Finding struct {
+	Type   FindingType `json:"type"`
+	Why    string      `json:"why"`
+	Change string      `json:"change"`
+}
+
+// FindingType is a kind of harm.
+type FindingType string
+
+// The types of finding.
+const (
+	Blocked   FindingType = "blocked"
+	CutShort  FindingType = "cut-short"
+	NoReplica FindingType = "no-replica"
+)
+
+const keepNodes = "keep some Nodes elsewhere, since none would be left for its replacements"
+
+func (r *run) findings(a *actor, pod census.Pod, p Pod, refusal string) []Finding {
+	all := []Finding{}
+	if p.Fate != history.Evicted && p.Fate != history.CutShort {
+		all = append(all, r.blockage(a.Node, pod, refusal))
+	}
+	if p.CutFrom > 0 {
+		all = append(all, Finding{CutShort, fmt.Sprintf("it asks for %d s to stop, and would get %d s", p.CutFrom, p.Grace),
+			"make it stop sooner and lower terminationGracePeriodSeconds, or keep it off Spot"})
+	}
+	switch w := pod.Workload; {
+	case w.Kind == "Pod":
+		all = append(all, Finding{NoReplica, "no controller would create it again", "run it from a Deployment or a Job"})
+	case !a.last[pod.UID] || w.Kind == "Job":
+	case r.replicas[w] > 1:
+		change := "spread them with topologySpreadConstraints"
+		if !r.room {
+			change = keepNodes
+		} else if len(pod.Budgets) == 0 {
+			change += ", or add a PDB with maxUnavailable: 1"
+		}
+		all = append(all, Finding{NoReplica, fmt.Sprintf("all %d of its ready replicas would be gone at once", r.replicas[w]), change})
+	case w.Kind == "Deployment" && !p.Replaced && pod.Volumes == 0:
+		all = append(all, Finding{NoReplica, "it is the only ready replica", "run two, or annotate its pods " + policy.ReplaceAnnotation + `: "true"`})
+	default:
+		all = append(all, Finding{NoReplica, "it is the only ready replica", "run two, or keep it off Spot"})
+	}
+	return all
+}
+
+func (r *run) blockage(node policy.Node, pod census.Pod, refusal string) Finding {
+	switch {
+	case node.Ignored:
+		return Finding{Blocked, "its Node is labelled " + policy.IgnoreLabel, "remove the label"}
+	case refusal == "" && pod.DoNotDisrupt != "" && node.Stage() == policy.Blocked && !r.settings.StopAtDaemonSets && !r.settings.StopAtLocalData:
+		return Finding{Blocked, "it is annotated " + policy.DoNotDisruptAnnotation, "remove the annotation"}
+	case refusal == "":
+		return Finding{Blocked, "vacate's settings do not move it", "see --cordon-only, --ignore-daemon-sets and --delete-local-data"}
+	case len(pod.Budgets) > 1:
+		return Finding{Blocked, refusal, "narrow their selectors: Kubernetes evicts no pod that is under two"}
+	case pod.Budgets[0].Required >= pod.Budgets[0].Expected:
+		return Finding{Blocked, refusal, "let the PDB allow one disruption, or add a replica"}
+	case pod.Budgets[0].Allowed == 0:
+		return Finding{Blocked, refusal, "mend the replicas that are not ready"}
+	case !r.room:
+		return Finding{Blocked, refusal, keepNodes}
+	}
+	return Finding{Blocked, refusal, "spread the replicas wider or let the PDB allow more at once, since its replacements come too slowly"}
+}

@@ -1,0 +1,67 @@
+package rehearsal
+
+import (
+	"slices"
+
+	"github.com/vacate/vacate/internal/census"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/record"
+)
+
+// A stage is what all runs on one census share.
+type stage struct {
+	*census.Census
+	settings policy.Settings
+	// replicas counts each workload's ready pods, and open has the Nodes that can take new ones.
+	replicas map[census.Workload]int
+	open     map[string]bool
+}
+
+func newStage(c *census.Census, set policy.Settings) *stage {
+	// These concern the pace of requests, or other programs.
+	set.Role, set.HandOver, set.Allowance, set.VolumeWait, set.BalancerWait = policy.Controller, false, 0, 0, 0
+	s := &stage{Census: c, settings: set, replicas: map[census.Workload]int{}, open: map[string]bool{}}
+	for _, node := range c.Nodes {
+		if node.Ready && !node.Cordoned {
+			s.open[node.Name] = true
+		}
+		for _, pod := range c.Pods[node.Name] {
+			if serving(pod) {
+				s.replicas[pod.Workload]++
+			}
+		}
+	}
+	return s
+}
+
+// Spot gives some Nodes a Spot notice: all at once, or each in a cluster where nothing else happens.
+func Spot(c *census.Census, nodes []*policy.Node, together bool, set policy.Settings) Report {
+	s, size := newStage(c, set), 1
+	warned := make([]policy.Node, len(nodes))
+	for i, node := range nodes {
+		warned[i] = *node
+		warned[i].Record = record.Record{}
+		n := notice.Notice{ID: string(notice.Spot), Kind: notice.Spot, Action: notice.Terminate, Sent: c.At, Deadline: c.At.Add(notice.SpotLead)}
+		if change, _ := policy.Admit(warned[i], n, s.settings, c.At); change != nil {
+			warned[i] = change.To
+		}
+	}
+	if together {
+		size = max(1, len(nodes))
+	}
+	report := newReport()
+	report.Together = together
+	for some := range slices.Chunk(warned, size) {
+		report.add(s.play(some))
+	}
+	return report
+}
+
+// Foresee plays out the notices that some Nodes have.
+func Foresee(c *census.Census, nodes []policy.Node, set policy.Settings) Report {
+	report := newReport()
+	report.Together = true
+	report.add(newStage(c, set).play(nodes))
+	return report
+}

@@ -1,0 +1,93 @@
+package rehearsal_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/vacate/vacate/internal/census"
+	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/rehearsal"
+)
+
+// A fixture has the Nodes a, b and c, of which a and b get the notice.
+type fixture struct {
+	census.Census
+	settings policy.Settings
+	together bool
+}
+
+// deploy puts one replica on each Node that is named, under a budget unless it requires none.
+func (f *fixture) deploy(nodes string, required int, edits ...func(*census.Pod)) {
+	budget := &census.Budget{Name: "web", Expected: len(nodes), Healthy: len(nodes), Required: required, Allowed: len(nodes) - required, SparesUnready: true}
+	for i, node := range nodes {
+		name := fmt.Sprint("web-", i)
+		pod := census.Pod{
+			Pod:      policy.Pod{Pod: fact.Pod{Namespace: "ns", Name: name, UID: name}, Grace: 30 * time.Second, Ready: true, ReplicaSet: "web-1"},
+			Workload: census.Workload{Kind: "Deployment", Namespace: "ns", Name: "web"}, StartTime: 10 * time.Second,
+		}
+		if required > 0 {
+			pod.Budgets = []*census.Budget{budget}
+		}
+		for _, edit := range edits {
+			edit(&pod)
+		}
+		f.Pods[string(node)] = append(f.Pods[string(node)], pod)
+	}
+}
+
+func TestFatesAndFindings(t *testing.T) {
+	kind := func(kind string) func(*census.Pod) {
+		return func(p *census.Pod) { p.Workload.Kind, p.ReplicaSet = kind, "" }
+	}
+	for name, c := range map[string]struct {
+		arrange func(*fixture)
+		want    []string
+	}{
+		"a replica elsewhere": {func(f *fixture) { f.deploy("ac", 0) }, []string{"evicted 0"}},
+		"the only replica":    {func(f *fixture) { f.deploy("a", 0) }, []string{"evicted 0 no-replica"}},
+		"replaced first":      {func(f *fixture) { f.deploy("a", 0); f.settings.Replace = true }, []string{"evicted 10"}},
+		"replaced too slowly": {func(f *fixture) {
+			f.deploy("a", 0, func(p *census.Pod) { p.Replace, p.StartTime = "true", 5*time.Minute })
+		}, []string{"evicted 85 no-replica"}},
+		"both replicas at once": {func(f *fixture) { f.deploy("ab", 0) }, []string{"evicted 0", "evicted 0 no-replica"}},
+		"each Node in turn":     {func(f *fixture) { f.deploy("ab", 1); f.together = false }, []string{"evicted 0", "evicted 0"}},
+		"a budget that waits":   {func(f *fixture) { f.deploy("ab", 1) }, []string{"evicted 0", "evicted 12"}},
+		"a StatefulSet's":       {func(f *fixture) { f.deploy("ab", 1, kind("StatefulSet")) }, []string{"evicted 0", "evicted 42"}},
+		"no Node is left":       {func(f *fixture) { f.deploy("ab", 1); f.Nodes[2].Cordoned = true }, []string{"evicted 0", "deleted 85 blocked no-replica"}},
+		"a budget that is full": {func(f *fixture) { f.deploy("ac", 2) }, []string{"deleted 85 blocked"}},
+		"no last call":          {func(f *fixture) { f.deploy("a", 1); f.settings.LastCall = false }, []string{"lost blocked no-replica"}},
+		"two budgets": {func(f *fixture) {
+			f.deploy("acc", 1, func(p *census.Pod) { p.Budgets = append(p.Budgets, &census.Budget{}) })
+		}, []string{"deleted 85 blocked"}},
+		"a pending pod":       {func(f *fixture) { f.deploy("a", 1, func(p *census.Pod) { p.Pending, p.Ready = true, false }) }, []string{"evicted 0"}},
+		"a long grace period": {func(f *fixture) { f.deploy("ac", 0, func(p *census.Pod) { p.Grace = time.Hour }) }, []string{"cut-short 0 cut-short"}},
+		"a Job":               {func(f *fixture) { f.deploy("a", 0, kind("Job")) }, []string{"evicted 0"}},
+		"no controller":       {func(f *fixture) { f.deploy("a", 0, kind("Pod")) }, []string{"evicted 0 no-replica"}},
+		"an ignored Node":     {func(f *fixture) { f.deploy("ac", 0); f.Nodes[0].Ignored = true }, []string{"lost blocked"}},
+		"only a cordon":       {func(f *fixture) { f.deploy("ac", 0); f.settings.CordonOnly = true }, []string{"lost blocked"}},
+	} {
+		f := &fixture{census.Census{At: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Pods: map[string][]census.Pod{}}, policy.Defaults(), true}
+		for _, node := range []string{"a", "b", "c"} {
+			f.Nodes = append(f.Nodes, &policy.Node{Name: node, UID: node, Instance: "i-" + node, Ready: true})
+		}
+		c.arrange(f)
+		var got []string
+		for _, p := range rehearsal.Spot(&f.Census, f.Nodes[:2], f.together, f.settings).Pods {
+			line := string(p.Fate)
+			if p.Seconds != nil {
+				line += fmt.Sprint(" ", *p.Seconds)
+			}
+			for _, finding := range p.Findings {
+				line += " " + string(finding.Type)
+			}
+			got = append(got, line)
+		}
+		if diff := cmp.Diff(c.want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}

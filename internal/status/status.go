@@ -1,0 +1,180 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vacate/vacate/internal/census"
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/policy"
+	"github.com/vacate/vacate/internal/terminal"
+)
+
+// leaseLife is a Lease's duration, with room for clocks that differ.
+const leaseLife = 15 * time.Second
+
+// Installation is what a cluster shows of vacate itself.
+type Installation struct {
+	Namespace string
+	Beacon    Beacon
+	Pause     Pause
+	// Controller says that there should be a leader. Holder and Renewed are from the Lease.
+	Controller bool
+	Holder     string
+	Renewed    time.Time
+	Agents     Agents
+}
+
+// Pause is an operator's hold on drains. It is zero for none.
+type Pause struct {
+	Scope  policy.Pause `json:"scope"`
+	Since  time.Time    `json:"since,omitzero"`
+	Reason string       `json:"reason,omitempty"`
+}
+
+// Agents counts the pods of vacate's DaemonSets.
+type Agents struct {
+	Ready  int `json:"ready"`
+	Wanted int `json:"wanted"`
+}
+
+// Leader returns the replica that drains, or "".
+func (in Installation) Leader(now time.Time) string {
+	if now.Sub(in.Renewed) > leaseLife {
+		return ""
+	}
+	return in.Holder
+}
+
+// Report is the answer to "what is going on?".
+type Report struct {
+	At        time.Time `json:"at"`
+	Namespace string    `json:"namespace"`
+	Version   string    `json:"version,omitempty"`
+	Leader    string    `json:"leader,omitempty"`
+	Agents    Agents    `json:"agents,omitzero"`
+	Paused    Pause     `json:"paused,omitzero"`
+	Sources   []Part    `json:"sources"`
+	Failing   []Part    `json:"failing"`
+	// Nodes are under notice, the earliest deadline first. Maintenance has those whose only notices are not due yet.
+	Nodes       []Node   `json:"nodes"`
+	Maintenance []Node   `json:"maintenance"`
+	Problems    []string `json:"problems"`
+}
+
+// Node is one under notice.
+type Node struct {
+	Name     string       `json:"name"`
+	Instance string       `json:"instance"`
+	Stage    policy.Stage `json:"stage"`
+	// Notices have the earliest deadline first.
+	Notices []policy.Prospect `json:"notices"`
+	// Pods are those that have yet to leave a Node whose drain has started.
+	Pods []Pod `json:"pods"`
+}
+
+// Pod is one that has yet to leave.
+type Pod struct {
+	Name  string `json:"name"`
+	State string `json:"state"`
+	// Blocked says that the State is an obstacle.
+	Blocked bool `json:"blocked"`
+}
+
+// Build needs the pods of the Nodes whose drains have started, and no others.
+func Build(in Installation, c *census.Census) Report {
+	r := Report{
+		At: c.At.Truncate(time.Second), Namespace: in.Namespace, Version: in.Beacon.Version, Leader: in.Leader(c.At), Agents: in.Agents, Paused: in.Pause,
+		Sources: append([]Part{}, in.Beacon.Sources...), Failing: append([]Part{}, in.Beacon.Failing...), Nodes: []Node{}, Maintenance: []Node{},
+	}
+	for _, node := range c.Nodes {
+		n := *node
+		n.Paused = in.Pause.Scope
+		one := Node{Name: n.Name, Instance: n.Instance, Stage: n.Stage(), Notices: policy.Outlook(n, in.Beacon.Settings, c.At), Pods: []Pod{}}
+		slices.SortStableFunc(one.Notices, sooner)
+		for _, pod := range c.Pods[n.Name] {
+			if n.Doomed() {
+				one.Pods = append(one.Pods, standing(pod, one.Notices, c.At))
+			}
+		}
+		switch {
+		case len(one.Notices) == 0:
+		case one.Stage == policy.Waiting && !slices.ContainsFunc(one.Notices, func(p policy.Prospect) bool { return p.Kind != notice.Maintenance }):
+			r.Maintenance = append(r.Maintenance, one)
+		default:
+			r.Nodes = append(r.Nodes, one)
+		}
+	}
+	for _, nodes := range [][]Node{r.Nodes, r.Maintenance} {
+		slices.SortFunc(nodes, func(a, b Node) int { return cmp.Or(sooner(a.Notices[0], b.Notices[0]), cmp.Compare(a.Name, b.Name)) })
+	}
+	r.Problems = r.problems(in)
+	return r
+}
+
+// sooner puts notices with no deadline last.
+func sooner(a, b policy.Prospect) int {
+	if a.Deadline.IsZero() || b.Deadline.IsZero() {
+		return b.Deadline.Compare(a.Deadline)
+	}
+	return a.Deadline.Compare(b.Deadline)
+}
+
+func standing(pod census.Pod, notices []policy.Prospect, now time.Time) Pod {
+	outcome, refusal := pod.Refusal(nil)
+	moving := slices.ContainsFunc(notices, func(p policy.Prospect) bool { return p.Waits == "" })
+	p := Pod{Name: pod.String(), Blocked: true}
+	switch {
+	case now.Before(pod.KillAt):
+		p.State, p.Blocked = "stopping, for up to "+terminal.Span(pod.KillAt.Sub(now)), false
+	case !pod.KillAt.IsZero() && len(pod.Finalizers) > 0:
+		p.State = "past its grace period, and held by the finalizer " + strings.Join(pod.Finalizers, ", ")
+	case !pod.KillAt.IsZero():
+		p.State = "past its grace period: look at the kubelet"
+	case !moving:
+		p.State, p.Blocked = "not being moved", false
+	case !pod.Released.IsZero():
+		p.State, p.Blocked = "waiting for its replacement", false
+	case outcome != policy.Done:
+		p.State = refusal
+	case pod.DoNotDisrupt != "":
+		p.State = "annotated " + policy.DoNotDisruptAnnotation
+	default:
+		p.State, p.Blocked = "not evicted yet; if an admission webhook refuses, the pod's events say so", false
+	}
+	return p
+}
+
+func (r Report) problems(in Installation) []string {
+	all := []string{}
+	switch {
+	case r.Leader == "" && in.Controller:
+		all = append(all, "no replica holds the Lease")
+	case r.Leader != "" && r.At.Sub(in.Beacon.At) > 6*Period:
+		all = append(all, "the leader has not reported for over a minute")
+	}
+	if short := r.Agents.Wanted - r.Agents.Ready; short > 0 {
+		all = append(all, terminal.Count(short, "agent")+" not ready")
+	}
+	for _, source := range r.Sources {
+		if source.Error != "" && r.Leader != "" {
+			all = append(all, fmt.Sprintf("the %s is failing", source.Name))
+		}
+	}
+	if r.Paused.Scope == policy.PauseAll {
+		all = append(all, "all drains are paused")
+	}
+	blocked := 0
+	for _, n := range r.Nodes {
+		if n.Stage == policy.Blocked {
+			blocked++
+		}
+	}
+	if blocked > 0 {
+		all = append(all, terminal.Count(blocked, "drain")+" blocked")
+	}
+	return all
+}

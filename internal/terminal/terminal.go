@@ -1,0 +1,90 @@
+// Package terminal prints texts that come from a cluster or from AWS, which must stay text.
+package terminal
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+)
+
+// Line puts a text on one line, with nothing in it that a terminal would obey.
+func Line(s string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "?"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Bidi_Control)
+	}), " ")
+}
+
+// obeyed are the characters that JSON lets stand and a terminal may act on.
+var obeyed = regexp.MustCompile(`[\x{7f}-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+// JSON writes a value as one line.
+func JSON[T any](out io.Writer, value T) error {
+	text, err := json.Marshal(value)
+	if err == nil {
+		_, err = fmt.Fprintf(out, "%s\n", obeyed.ReplaceAllFunc(text, func(c []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(c))[0]) }))
+	}
+	return err
+}
+
+// Page collects lines, and aligns the cells of those that follow one another.
+type Page struct {
+	table *tabwriter.Writer
+	text  strings.Builder
+}
+
+// Row adds a line of cells. With none, the line is blank.
+func (p *Page) Row(cells ...string) {
+	if p.table == nil {
+		p.table = tabwriter.NewWriter(&p.text, 0, 0, 2, ' ', 0)
+	}
+	clean := make([]string, len(cells))
+	for i, cell := range cells {
+		clean[i] = Line(cell)
+	}
+	_, _ = fmt.Fprintln(p.table, strings.TrimRight(strings.Join(clean, "\t"), "\t")) // It writes to memory.
+}
+
+// Say adds a line of one cell.
+func (p *Page) Say(format string, args ...any) { p.Row(fmt.Sprintf(format, args...)) }
+
+// Section adds a blank line and a heading.
+func (p *Page) Section(cells ...string) {
+	p.Row()
+	p.Row(cells...)
+}
+
+func (p *Page) String() string {
+	if p.table != nil {
+		_ = p.table.Flush()
+	}
+	return p.text.String()
+}
+
+// Span gives a length of time in the one unit that suits it.
+func Span(d time.Duration) string {
+	switch size := d.Abs(); {
+	case size < 10*time.Minute:
+		return fmt.Sprint(int(d.Round(time.Second).Seconds()), " s")
+	case size < 3*time.Hour:
+		return fmt.Sprint(int(d.Minutes()), " min")
+	case size < 72*time.Hour:
+		return fmt.Sprint(int(d.Hours()), " h")
+	}
+	return fmt.Sprint(int(d.Hours()/24), " days")
+}
+
+// Stamp gives a time in UTC, as AWS's consoles and vacate's events do.
+func Stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Count gives a number with its noun.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
