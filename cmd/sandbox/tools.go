@@ -22,7 +22,7 @@ func toolsCommand() *cobra.Command {
 			for _, tool := range []struct {
 				name string
 				find func(context.Context, io.Writer) (string, error)
-			}{{"a real control plane", toolchain.ControlPlane}, {"moto", toolchain.Moto}, {"Helm", toolchain.Helm}} {
+			}{{"a real control plane", toolchain.ControlPlane}, {"moto", toolchain.Moto}, {"Helm", toolchain.Helm}, {"promtool", toolchain.Promtool}} {
 				switch path, err := tool.find(cmd.Context(), cmd.ErrOrStderr()); {
 				case errors.Is(err, toolchain.ErrUnavailable) && os.Getenv("VACATE_REQUIRE_TOOLS") != "1":
 					cmd.PrintErrf("SKIPPING the tests that need %s: %v\n", tool.name, err)

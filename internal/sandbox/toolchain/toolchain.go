@@ -45,6 +45,15 @@ func Helm(ctx context.Context, progress io.Writer) (helmPath string, err error) 
 	return program(ctx, progress, "helm", "helm", "kubernetes-helm=4")
 }
 
+// Promtool returns the path of promtool, which conda-forge's Prometheus lacks.
+func Promtool(context.Context, io.Writer) (promtoolPath string, err error) {
+	path, err := exec.LookPath("promtool")
+	if err != nil {
+		return "", fmt.Errorf("promtool is %w: put it on the PATH; it comes with Prometheus", ErrUnavailable)
+	}
+	return path, nil
+}
+
 // Tofu returns the path of a tofu that has the AWS provider in ../plugins.
 func Tofu(ctx context.Context, progress io.Writer) (tofuPath string, err error) {
 	dir, err := bundle{

@@ -36,6 +36,12 @@ func Helm(tb testing.TB) string {
 	return find(tb, toolchain.Helm)
 }
 
+// Promtool returns the path of promtool.
+func Promtool(tb testing.TB) string {
+	tb.Helper()
+	return find(tb, toolchain.Promtool)
+}
+
 // Tofu returns the path of tofu.
 func Tofu(tb testing.TB) string {
 	tb.Helper()

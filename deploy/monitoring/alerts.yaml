@@ -1,0 +1,1 @@
+../helm/vacate/monitoring/alerts.yaml
