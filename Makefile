@@ -1,10 +1,10 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS := -X github.com/vacate/vacate/internal/cli.stamp=$(VERSION)
+LDFLAGS = -X github.com/vacate/vacate/internal/cli.stamp=$(VERSION)
 # The race detector needs a C compiler, and Go turns cgo off where there is none.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINTER ?= golangci-lint
 
-.PHONY: build demo test test-infra lint docs soak bench image test-image cross lambda test-cdk
+.PHONY: build demo test test-infra lint docs soak bench image test-image cross lambda test-cdk dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/vacate ./cmd/sandbox
@@ -45,8 +45,9 @@ bench: build
 	go -C tools/etcd build -o ../../bin/etcd go.etcd.io/etcd/server/v3
 	bin/sandbox bench --etcd bin/etcd --svg bin/stopped.svg --handler "vacate=dist/$$(go env GOOS)-$$(go env GOARCH)/vacate run" $(BENCH)
 
-# The tag that the chart asks for by default.
-TAG ?= v$(shell sed -n 's/^appVersion: //p' deploy/helm/vacate/Chart.yaml)
+# A release has one version, the chart's. By default the chart asks for the image with this tag.
+RELEASE := $(shell sed -n 's/^appVersion: //p' deploy/helm/vacate/Chart.yaml)
+TAG ?= v$(RELEASE)
 release = CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$(1)-$(2)/ ./cmd/vacate
 
 # To push as well: make image IMAGE=registry/repository[:tag]
@@ -64,9 +65,28 @@ test-image:
 	go -C tools/image test .
 
 lambda:
-	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -trimpath -tags lambda.norpc -ldflags '-s -w' -o dist/lambda/bootstrap ./cmd/teardown-lambda
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -trimpath -tags lambda.norpc -ldflags '-s -w -X main.version=$(VERSION)' -o dist/lambda/bootstrap ./cmd/teardown-lambda
 
 cross:
-	$(call release,windows,amd64)
-	$(call release,darwin,arm64)
 	$(call release,darwin,amd64)
+	$(call release,darwin,arm64)
+	$(call release,windows,amd64)
+
+HELM ?= helm
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+SHIPPED := LICENSE README.md CONTRIBUTING.md docs deploy
+out := dist/release/vacate-$(RELEASE)
+
+# The archives hold the files of HEAD, so commit first.
+dist: VERSION = v$(RELEASE)
+dist: image lambda cross
+	rm -rf dist/release && mkdir dist/release
+	$(HELM) package deploy/helm/vacate --version $(RELEASE) --destination dist/release
+	for platform in $(PLATFORMS); do \
+	  case $$platform in windows-*) format=zip;; *) format=tar.gz;; esac; \
+	  git archive --output $(out)-$$platform.$$format --prefix vacate-$(RELEASE)/ --add-file dist/$$platform/vacate* HEAD $(SHIPPED) || exit; \
+	done
+	git archive --output $(out)-teardown-lambda.zip --add-file dist/lambda/bootstrap HEAD LICENSE
+	tar -C dist/image -cf $(out)-image.tar oci-layout index.json blobs
+	go run github.com/CycloneDX/cyclonedx-gomod/cmd/cyclonedx-gomod@v1.10.0 bin -json -std -version $(VERSION) -output $(out).cdx.json dist/linux-amd64/vacate
+	cd dist/release && shasum -a 256 vacate-* > SHA256SUMS

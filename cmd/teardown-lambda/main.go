@@ -14,10 +14,13 @@ import (
 	"github.com/vacate/vacate/internal/teardown/resource"
 )
 
+// version is set by the linker.
+var version string
+
 func main() {
 	cfg, err := cloud.Load(context.Background(), cloud.Access{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	lambda.Start(resource.Handler{AWS: cfg, Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)), Poll: teardown.Poll}.Handle)
+	lambda.Start(resource.Handler{AWS: cfg, Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("version", version), Poll: teardown.Poll}.Handle)
 }
