@@ -22,6 +22,7 @@ cluster and the simulator, not from vacate's log.`,
 	}
 	cluster := clusterFlag(cmd)
 	vacate := cmd.Flags().String("vacate", "bin/vacate", "`path` of the vacate binary")
+	svg := cmd.Flags().String("svg", "", "a `file` to draw the Spot notice's timeline in")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if _, err := exec.LookPath(*vacate); err != nil {
 			return fmt.Errorf("finding vacate: %w; build it with `go build -o bin/vacate ./cmd/vacate`", err)
@@ -30,7 +31,7 @@ cluster and the simulator, not from vacate's log.`,
 		if err != nil {
 			return err
 		}
-		passed, err := demo.Run(cmd.Context(), opts, *vacate, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		passed, err := demo.Run(cmd.Context(), opts, *vacate, *svg, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		if err == nil && !passed {
 			return errProblem
 		}

@@ -38,8 +38,8 @@ func newCast() cast {
 }
 
 // Run takes the vacate binary at the given path through the story, prints what
-// it sees, and reports whether vacate did what it should.
-func Run(ctx context.Context, opts world.Options, vacate string, out, progress io.Writer) (passed bool, err error) {
+// it sees, and reports whether vacate did what it should. Unless svg is empty, it also draws the Spot notice there.
+func Run(ctx context.Context, opts world.Options, vacate, svg string, out, progress io.Writer) (passed bool, err error) {
 	opts.Transition, opts.NodeLinger = 500*time.Millisecond, 500*time.Millisecond
 	w, err := start(ctx, opts, progress)
 	if err != nil {
@@ -78,8 +78,10 @@ func Run(ctx context.Context, opts world.Options, vacate string, out, progress i
 	if passed = printVerdict(out, seen.checks()); !passed {
 		log, _ := os.ReadFile(w.File("vacate.log")) // The verdict stands without it.
 		_, _ = fmt.Fprintf(progress, "\nvacate's log:\n%s", log)
+	} else if svg != "" {
+		err = os.WriteFile(svg, []byte(t.draw(seen)), 0o644)
 	}
-	return passed, nil
+	return passed, err
 }
 
 // enter adds the spare nodes last, so that the pods start where the story needs them.

@@ -30,6 +30,7 @@ type timeline struct {
 	states   map[string]awssim.State // by node
 	answered map[string]bool         // nodes whose hook has ended
 	cordoned map[string]time.Time
+	told     map[string]string // how each pod was told to stop, by name
 	messages map[string]string // what to call those still on the queue, by id
 	fewest   map[string]int32  // the fewest ready pods that each app has had
 }
@@ -38,7 +39,7 @@ func newTimeline(ctx context.Context, w *world.World, c cast, out io.Writer) (*t
 	t := &timeline{
 		world: w, out: out, budgets: map[string]int32{c.web.Name: c.web.minAvailable, c.db.Name: c.db.minAvailable},
 		nodes: map[string]*corev1.Node{}, pods: map[string]*corev1.Pod{}, states: map[string]awssim.State{},
-		answered: map[string]bool{}, cordoned: map[string]time.Time{}, messages: map[string]string{},
+		answered: map[string]bool{}, cordoned: map[string]time.Time{}, told: map[string]string{}, messages: map[string]string{},
 	}
 	nodes, pods := w.Client.CoreV1().Nodes(), w.Client.CoreV1().Pods(metav1.NamespaceDefault)
 	nodeList, err := nodes.List(ctx, metav1.ListOptions{})
@@ -189,6 +190,7 @@ func (t *timeline) seePod(pod *corev1.Pod, gone bool) {
 		if app := pod.Labels["app"]; t.ready()[app] < t.budgets[app] {
 			how += " in spite of its PDB"
 		}
+		t.told[pod.Name] = how
 		t.say(pod.Name, fmt.Sprintf("%s (%d s of grace)", how, *pod.DeletionGracePeriodSeconds))
 	case serving(pod) && !serving(old):
 		t.say(pod.Name, "is ready on "+pod.Spec.NodeName)
