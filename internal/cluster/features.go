@@ -36,10 +36,12 @@ func (f Feature) Needs() []Permission {
 }
 
 // CheckFeature gives a feature's one warning now, rather than in the middle of a drain.
-func (c *Cluster) CheckFeature(ctx context.Context, f Feature) {
-	if err := c.Check(ctx, f.Needs()); errors.Is(err, errMissing) {
+func (c *Cluster) CheckFeature(ctx context.Context, f Feature) (off bool) {
+	err := c.Check(ctx, f.Needs())
+	if off = errors.Is(err, errMissing); off {
 		c.Nodes.board.Report(string(f), fmt.Errorf("%s is off: %w", f, err))
 	}
+	return off
 }
 
 // attempt makes a feature's requests in one turn. Only a write that succeeds shows that the feature works.

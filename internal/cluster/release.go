@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,8 +21,9 @@ import (
 const (
 	hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 	// ReleasedLabel keeps the hash of a pod that has been taken from its ReplicaSet.
-	ReleasedLabel            = "vacate.sh/released"
-	releasedFrom, releasedAt = "vacate.sh/released-from", "vacate.sh/released-at"
+	ReleasedLabel = "vacate.sh/released"
+	// ReleasedFrom is the annotation that names that ReplicaSet.
+	ReleasedFrom, releasedAt = "vacate.sh/released-from", "vacate.sh/released-at"
 )
 
 // readRelease returns the ReplicaSet of a Deployment's pod, and when the pod was taken from it, if it was.
@@ -32,7 +34,7 @@ func readRelease(p *corev1.Pod) (replicaSet string, released time.Time) {
 		if err != nil {
 			released = p.CreationTimestamp.Time
 		}
-		return p.Annotations[releasedFrom], released
+		return p.Annotations[ReleasedFrom], released
 	}
 	if owner := metav1.GetControllerOf(p); hashed && owner != nil && owner.Kind == "ReplicaSet" {
 		return owner.Name, time.Time{}
@@ -50,12 +52,12 @@ func (c *Cluster) letGo(ctx context.Context, pod policy.Pod, r *policy.Result) (
 	}
 	return c.patchPod(ctx, pod, metadataPatch(pod.UID,
 		map[string]*string{hashLabel: nil, ReleasedLabel: new(pod.Labels[hashLabel])},
-		map[string]*string{releasedFrom: &pod.ReplicaSet, releasedAt: new(c.options.Clock.Now().UTC().Format(time.RFC3339))}))
+		map[string]*string{ReleasedFrom: &pod.ReplicaSet, releasedAt: new(c.options.Clock.Now().UTC().Format(time.RFC3339))}))
 }
 
 // GiveBackPatch returns the merge patch after which a released pod's ReplicaSet adopts it again.
 func GiveBackPatch(uid string, labels map[string]string) []byte {
-	return metadataPatch(uid, map[string]*string{hashLabel: new(labels[ReleasedLabel]), ReleasedLabel: nil}, map[string]*string{releasedFrom: nil, releasedAt: nil})
+	return metadataPatch(uid, map[string]*string{hashLabel: new(labels[ReleasedLabel]), ReleasedLabel: nil}, map[string]*string{ReleasedFrom: nil, releasedAt: nil})
 }
 
 // giveBack returns one pod, or all of a Node's that are released, and counts them.
@@ -69,7 +71,12 @@ func (c *Cluster) giveBack(ctx context.Context, node string, only policy.Pod) (c
 		if pod.Released.IsZero() || !pod.KillAt.IsZero() || (only.UID != "" && pod.UID != only.UID) {
 			continue
 		}
-		if err := c.patchPod(ctx, pod, GiveBackPatch(pod.UID, pod.Labels)); err == nil {
+		// With its ReplicaSet gone, nothing would adopt it. It goes as its fellows did, or else keeps its mark.
+		if _, err := c.apps.ReplicaSets(pod.Namespace).Get(ctx, pod.ReplicaSet, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			if r := c.judge(ctx, pod, c.send(ctx, policy.Step{Action: policy.Evict, Pod: pod}, time.Time{})); r.Outcome == policy.Failed {
+				return count, errors.New(r.Detail)
+			}
+		} else if err := c.patchPod(ctx, pod, GiveBackPatch(pod.UID, pod.Labels)); err == nil {
 			count++
 		} else if !apierrors.IsNotFound(err) {
 			return count, err

@@ -19,9 +19,7 @@ func (c *Cluster) remove(ctx context.Context, step policy.Step) policy.Result {
 	var sent time.Time
 	err := c.request(ctx, turn{moving, step.Urgency}, func(ctx context.Context) error {
 		sent = c.options.Clock.Now()
-		// By itself client-go would obey Retry-After ten times, and a stale budget would cost 100 s.
-		return c.removal(step, sent).Namespace(step.Pod.Namespace).Resource("pods").Name(step.Pod.Name).
-			MaxRetries(0).Do(ctx).Error()
+		return c.send(ctx, step, sent)
 	})
 	r := c.judge(ctx, step.Pod, err)
 	if r.Sent = sent; r.Outcome == policy.Failed {
@@ -31,6 +29,11 @@ func (c *Cluster) remove(ctx context.Context, step policy.Step) policy.Result {
 	}
 	c.Nodes.board.Report("kubernetes evictions", err)
 	return r
+}
+
+func (c *Cluster) send(ctx context.Context, step policy.Step, now time.Time) error {
+	// By itself client-go would obey Retry-After ten times, and a stale budget would cost 100 s.
+	return c.removal(step, now).Namespace(step.Pod.Namespace).Resource("pods").Name(step.Pod.Name).MaxRetries(0).Do(ctx).Error()
 }
 
 func (c *Cluster) removal(step policy.Step, now time.Time) *rest.Request {

@@ -2,10 +2,13 @@ package cluster
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vacate/vacate/internal/policy"
@@ -66,7 +69,24 @@ func (c *Cluster) listSiblings(ctx context.Context, set replicaSet) (siblings, e
 			found.starting = pod.Created
 		}
 	}
-	return found, nil
+	if c.options.OwnNodeOnly {
+		found.readyOn, err = c.firstOpen(ctx, found.readyOn)
+	}
+	return found, err
+}
+
+// firstOpen narrows some Nodes to one that is not cordoned, or to none. It is for an agent, whose index has no other Node.
+func (c *Cluster) firstOpen(ctx context.Context, nodes map[string]bool) (map[string]bool, error) {
+	delete(nodes, c.options.Self.Node)
+	names := slices.Collect(maps.Keys(nodes))
+	for _, name := range names[:min(len(names), fewNodes)] {
+		if node, err := c.core.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && !node.Spec.Unschedulable {
+			return map[string]bool{name: true}, nil
+		} else if err != nil && !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	return nil, nil
 }
 
 // unfit says why a pod's Deployment must not get a further pod now, or "".

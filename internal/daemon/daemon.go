@@ -103,7 +103,10 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	for _, feature := range Features(o) {
-		p.Cluster.CheckFeature(ctx, feature)
+		// The others fail one step at a time. This one also decides whose Nodes get voluntary drains.
+		if p.Cluster.CheckFeature(ctx, feature) && feature == cluster.HandingOver {
+			p.Policy.HandOver = false
+		}
 	}
 	metrics := report.NewMetrics(o.Version, report.Gauges{Recorded: p.recorded, Leading: p.leading, Dependencies: p.Board.States, Paused: p.Cluster.Nodes.Paused})
 	p.Reporter = &report.Reporter{Log: o.Log, Metrics: metrics, DryRun: o.DryRun}
@@ -180,7 +183,8 @@ func unopposed() bool { return true }
 
 func (p *Parts) leading() bool {
 	held := p.held.Load()
-	return held != nil && (*held)()
+	// An agent beside a controller would hide that no controller leads.
+	return held != nil && (*held)() && p.Policy.Role != policy.Understudy
 }
 
 func (p *Parts) reportSkew(ahead time.Duration) {

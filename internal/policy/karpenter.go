@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/vacate/vacate/internal/notice"
+	"github.com/vacate/vacate/internal/record"
 )
 
 const (
@@ -18,7 +21,10 @@ func (p *pass) handsOver() bool { return p.HandOver && p.Node.Claim.Name != "" }
 // handOver deletes the Node's NodeClaim, on which Karpenter launches capacity at once, and reports whether Karpenter
 // is draining. This cannot be undone.
 func (p *pass) handOver(pods []Pod, d drain) bool {
-	if !p.handsOver() || d.pretended() {
+	// A drill can be undone. So must a drain for a failed check be: a Node that goes gives up its place under
+	// Settings.Impaired, and one incident would take them all in turn.
+	revocable := !slices.ContainsFunc(d.entries, func(e *record.Entry) bool { return e.Kind != notice.StatusCheck && e.Kind != notice.Drill })
+	if !p.handsOver() || revocable {
 		return false
 	}
 	switch a := p.attempt(HandOver, ""); {
@@ -43,9 +49,10 @@ func (p *pass) keptFromKarpenter(pod Pod, d drain) bool {
 	case pod.terminating() || eviction.done():
 		return false
 	case !pod.Released.IsZero():
-		return !d.overdue && !p.reached(Earliest(pod.Released.Add(p.ReplaceLimit), p.mustStart(pod, d)))
+		return !d.overdue && !p.reached(p.replaceBy(pod, d))
 	}
-	undecided := !eviction.tried() || (eviction.last.Budgeted && p.attempt(ReadWorkload, pod.UID).done() && !p.attempt(LetGo, pod.UID).tried())
+	look, release := p.replacing(pod, d)
+	undecided := !eviction.tried() || (eviction.last.Budgeted && look.done() && !release.settled() && release.misses < replaceTries)
 	return p.protected(pod, d) || (undecided && p.replaceable(pod, d))
 }
 

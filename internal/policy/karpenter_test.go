@@ -3,6 +3,7 @@ package policy_test
 import (
 	"testing"
 
+	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
 )
 
@@ -62,4 +63,11 @@ func TestTheHandOverWaitsForAReplacement(t *testing.T) {
 	s.admit(spot(0))
 	s.until(minute)
 	s.expect("0s cordon", "0s let go of web", "16s evict web, grace 30s", "16s hand over, to be empty by 1m58s", "17s drained")
+}
+
+func TestAFailedStatusCheckIsNotHandedOver(t *testing.T) {
+	s := beside(t, pod("web", 30*sec))
+	s.admit(notice.Notice{Kind: notice.StatusCheck, Sent: at(0)})
+	s.until(minute)
+	s.expect("0s cordon", "0s evict web, grace 30s", "1s drained")
 }

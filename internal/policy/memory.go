@@ -123,6 +123,9 @@ func (p *pass) attempt(a Action, target string) attempt {
 func (a attempt) tried() bool { return a.last.Outcome != 0 }
 func (a attempt) done() bool  { return a.last.Outcome == Done }
 
+// settled reports whether the latest try had an answer, whichever it was.
+func (a attempt) settled() bool { return a.tried() && a.last.Outcome != Failed }
+
 // stuck reports whether the latest try was turned down or failed.
 func (a attempt) stuck() bool { return a.last.Outcome > Moot }
 

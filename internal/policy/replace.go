@@ -5,12 +5,17 @@ import (
 	"time"
 
 	"github.com/vacate/vacate/internal/fact"
+	"github.com/vacate/vacate/internal/notice"
 )
 
 const (
 	// ReplaceAnnotation on a pod is "true" or "false", and overrides Settings.Replace.
 	ReplaceAnnotation = "vacate.sh/replace-before-evict"
 	replacementPace   = 2 * time.Second
+	// replaceTries ride out a passing fault, in about 3 s.
+	replaceTries = 3
+	// blindWait is the wait under a hook that vacate can neither time nor keep alive. None times out in under 30 s.
+	blindWait = 20 * time.Second
 )
 
 // Workload is the other pods of a pod's ReplicaSet.
@@ -27,20 +32,20 @@ func (p *pass) awaitsReplacement(pod Pod, d drain) bool {
 	if !pod.Released.IsZero() {
 		return p.followReplacement(pod, d)
 	}
-	look, release, eviction := p.attempt(ReadWorkload, pod.UID), p.attempt(LetGo, pod.UID), p.attempt(Evict, pod.UID)
-	step := Step{Action: LetGo, Pod: pod, Urgency: d.urgency}
+	look, release := p.replacing(pod, d)
+	step, eviction := d.replaceStep(LetGo, pod), p.attempt(Evict, pod.UID)
 	switch {
 	case !p.replaceable(pod, d), eviction.busy:
 		return false
-	case release.tried():
-		// The watch has yet to show the change.
-		return release.done() && !p.attempt(GiveBack, pod.UID).tried() && !p.reached(release.ended.Add(blockedAfter))
-	case !look.tried():
-		step.Action = ReadWorkload
-		p.try(step)
-		return true
-	case look.good.Outcome != Done:
+	case look.misses >= replaceTries, release.misses >= replaceTries:
+		p.tellOf(fact.PodNotReleased, pod, "the apiserver keeps failing")
 		return false
+	case release.settled():
+		// The watch has yet to show the change.
+		return release.done() && !p.reached(release.ended.Add(min(blockedAfter, p.ReplaceLimit)))
+	case !look.done():
+		p.try(d.replaceStep(ReadWorkload, pod))
+		return true
 	case !look.good.Workload.Spare:
 		step.Reason = "its Deployment has no other ready pod"
 	case eviction.last.Budgeted:
@@ -57,6 +62,26 @@ func (p *pass) awaitsReplacement(pod Pod, d drain) bool {
 	return true
 }
 
+// replaceStep gives a pod a further chance once its drain is forced, by keeping that one's steps apart.
+func (d drain) replaceStep(a Action, pod Pod) Step {
+	return Step{Action: a, Pod: pod, Entry: fmt.Sprint(d.forced), Urgency: d.urgency}
+}
+
+func (p *pass) replacing(pod Pod, d drain) (look, release attempt) {
+	return p.Memory[d.replaceStep(ReadWorkload, pod).key()], p.Memory[d.replaceStep(LetGo, pod).key()]
+}
+
+// replaceBy is when a released pod's wait ends.
+func (p *pass) replaceBy(pod Pod, d drain) time.Time {
+	until := Earliest(pod.Released.Add(p.ReplaceLimit), p.mustStart(pod, d))
+	for _, e := range d.entries {
+		if _, known := p.hookDeadline(e); e.Kind == notice.TerminateHook && !known && !p.holding(e) {
+			until = Earliest(until, e.Received.Add(blindWait))
+		}
+	}
+	return until
+}
+
 // replaceable leaves out a pod whose replacement could not start beside it, and one that serves nobody.
 func (p *pass) replaceable(pod Pod, d drain) bool {
 	on, _ := parseReplace(pod.Replace, p.Replace)
@@ -68,21 +93,21 @@ func (p *pass) replaceable(pod Pod, d drain) bool {
 // followReplacement reports whether a pod that was taken from its ReplicaSet must still stay. It goes by the marks on
 // the pod, so a new leader carries on, whatever its settings.
 func (p *pass) followReplacement(pod Pod, d drain) bool {
-	look, eviction := p.attempt(ReadWorkload, pod.UID), p.attempt(Evict, pod.UID)
-	workload := look.good.Workload
+	look, _ := p.replacing(pod, d)
+	workload, eviction := look.good.Workload, p.attempt(Evict, pod.UID)
 	// Creation times are whole seconds, and from another clock. A pod that had a spare all along can pass this before its
 	// replacement exists, but then it was released for its budget, which goes on holding it.
 	replaced := workload.Spare && workload.Starting.Before(pod.Released.Add(-2*time.Second))
-	until := Earliest(pod.Released.Add(p.ReplaceLimit), p.mustStart(pod, d))
+	until := p.replaceBy(pod, d)
 	switch late := d.overdue || p.reached(until); {
 	case late && eviction.stuck() && !eviction.ended.Before(until) && p.lastCall(pod, d.final).IsZero() && !d.overdue:
 		// Nothing says when the pod will go now, and until then no rollout would reach it.
-		p.once(Step{Action: GiveBack, Pod: pod, Reason: "its eviction is still refused"})
+		p.once(Step{Action: GiveBack, Pod: pod, Entry: stamp(pod.Released), Reason: "its eviction is still refused"})
 	case replaced:
 	case late:
 		p.tellOf(fact.ReplacementLate, pod, fmt.Sprintf("it had %s", p.now.Sub(pod.Released).Round(time.Second)))
 	default:
-		p.every(replacementPace, Step{Action: ReadWorkload, Pod: pod, Urgency: d.urgency})
+		p.every(replacementPace, d.replaceStep(ReadWorkload, pod))
 		return true
 	}
 	return false

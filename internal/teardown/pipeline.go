@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -202,7 +203,9 @@ func (p *Pipeline) giveBack(ctx context.Context, node string) error {
 	k := p.target.kube
 	var errs []error
 	err := list(ctx, k, "/api/v1/pods", cluster.ReleasedLabel, func(pod corev1.Pod) {
-		if pod.Spec.NodeName == node {
+		// A pod whose ReplicaSet is gone keeps its mark, by which it can be found.
+		set := "/apis/apps/v1/namespaces/" + pod.Namespace + "/replicasets/" + url.PathEscape(pod.Annotations[cluster.ReleasedFrom])
+		if pod.Spec.NodeName == node && !apierrors.IsNotFound(k.client.Get().AbsPath(set).Do(ctx).Error()) {
 			errs = append(errs, k.client.Patch(types.MergePatchType).Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
 				Body(cluster.GiveBackPatch(string(pod.UID), pod.Labels)).Do(ctx).Error())
 		}

@@ -37,6 +37,7 @@ func TestContinuity(t *testing.T) {
 			e.beside("replacement under "+name, func(e *env) { replacedUnderBudget(e, budget) })
 		}
 		e.beside("a cancelled drain gives the pod back", podIsGivenBack)
+		e.beside("a released pod outlives its Deployment", releasedPodIsOrphaned)
 		e.beside("no replacement in a rollout", noReplacementInRollout)
 		e.beside("taint while stopped", taintWhileStopped)
 		e.beside("no taint after hibernation", noTaintAfterHibernation)
@@ -57,6 +58,7 @@ func TestContinuity(t *testing.T) {
 
 	e.alone("killed after a release", killedAfterRelease)
 	e.alone("replacement without the permission", replacementForbidden)
+	e.alone("an agent's spare is leaving too", agentSeesNoSpare)
 	e.alone("maintenance windows", maintenanceWindows)
 }
 

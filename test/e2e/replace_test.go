@@ -97,6 +97,27 @@ func podIsGivenBack(e *env) {
 	e.leftAlone(s.n, s.first.Name)
 }
 
+func releasedPodIsOrphaned(e *env) {
+	s := e.service(nil)
+	e.handled(recommendation(s.n), "recorded")
+	s.released()
+	e.ok(e.Client.AppsV1().Deployments(e.ns).Delete(e.Context(), "web", metav1.DeleteOptions{}))
+	e.await("the replacement to go with its ReplicaSet", func() bool { return len(s.pods()) == 1 })
+	e.uncordon(s.n)
+	e.stopped(s.first.Name)
+}
+
+func agentSeesNoSpare(e *env) {
+	s, other := e.service(nil), e.ownNode()
+	e.patch(s.n, `{"spec":{"unschedulable":true}}`)
+	s.patchDeployment(`{"spec":{"replicas":2}}`)
+	e.await("two ready pods", func() bool { return s.deployment().Status.ReadyReplicas == 2 })
+	e.patch(other, `{"spec":{"unschedulable":true}}`)
+	e.startFully("--replace-before-evict", "--queue-url=", "--enable-sqs-termination-draining=false", "--node-name="+s.n.name,
+		"--metadata-url="+e.metadataMock(s.n, "spot").url)
+	e.await("the pod to be released", s.wasReleased)
+}
+
 func noReplacementInRollout(e *env) {
 	s := e.service(nil)
 	e.ownNode()
