@@ -3,6 +3,7 @@ package census
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/vacate/vacate/internal/policy"
@@ -16,6 +17,15 @@ type Census struct {
 	Pods map[string][]Pod
 	// Residents are the ones that stay. They can still veto a drain.
 	Residents map[string][]policy.Pod
+}
+
+// On returns all of a Node's pods, as the policy sees them.
+func (c *Census) On(node string) []policy.Pod {
+	pods := slices.Clone(c.Residents[node])
+	for _, pod := range c.Pods[node] {
+		pods = append(pods, pod.Pod)
+	}
+	return pods
 }
 
 // Pod is a pod with what its leaving would touch.

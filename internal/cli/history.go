@@ -20,7 +20,7 @@ func newHistory() *cobra.Command {
 		Example: "  vacate history\n  vacate history --since 24h -o json",
 		Args:    takes(0, 0, onlyFlags+", and explain takes a Node"),
 	}
-	since := cmd.Flags().Duration("since", 0, "only those that began within this time (unset: all)")
+	since := cmd.Flags().Duration("since", 0, "only those in which something happened within this time (unset: all)")
 	return f.command(cmd, func(cmd *cobra.Command, console cluster.Console, _ []string) error {
 		if *since < 0 {
 			return fmt.Errorf("--since is %s: use a time such as 24h", *since)
@@ -30,7 +30,7 @@ func newHistory() *cobra.Command {
 			return err
 		}
 		all := slices.DeleteFunc(history.Interruptions(stories), func(in history.Interruption) bool {
-			return *since > 0 && in.Began.Before(console.Now().Add(-*since))
+			return *since > 0 && in.Latest().Before(console.Now().Add(-*since))
 		})
 		return show(cmd, f.output, struct {
 			Version       int                    `json:"version"`

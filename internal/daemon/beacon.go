@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -64,7 +65,9 @@ func (p *Parts) beacon() status.Beacon {
 			part.Error = fmt.Sprintf("%.300s", state.Err)
 		}
 		if i := slices.Index([]string{queue.Dependency, sweep.Dependency}, state.Name); i >= 0 {
-			b.Sources[i].LastSuccess, b.Sources[i].Error = part.LastSuccess, part.Error
+			b.Sources[i].LastSuccess, b.Sources[i].Error = part.LastSuccess, cmp.Or(part.Error, b.Sources[i].Error)
+		} else if state.Name == "ec2:DescribeInstances" && state.Err != nil && p.Sweep > 0 {
+			b.Sources[1].Error = part.Error
 		} else if state.Err != nil {
 			b.Failing = append(b.Failing, part)
 		}

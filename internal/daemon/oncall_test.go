@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -116,6 +117,61 @@ func TestAPauseReachesControllersAndAgentsAndOutlastsARestart(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestPausingAllCallsOffEvictionsThatWaitTheirTurn(t *testing.T) {
+	play(t, func(s *stage) {
+		var pods []world.Pod
+		for i := range 30 {
+			pods = append(pods, world.Pod{Name: fmt.Sprint("p", i)})
+		}
+		id := s.addNode("a", pods...)
+		s.start(s.given(controller+" --kube-api-qps=1 --kube-api-burst=1", nil))
+		s.spot(id)
+		s.wait(10 * second)
+		s.must(s.console().SetPause(s.t.Context(), status.Pause{Scope: policy.PauseAll}))
+		s.wait(0)
+		before := s.logged("Evicted a pod")
+		s.wait(minute)
+		s.check(before > 0 && s.logged("Evicted a pod") == before, "%d evictions before the pause, and %d in all", before, s.logged("Evicted a pod"))
+	})
+}
+
+func (s *stage) cancel(name string) {
+	node, err := s.console().Node(s.t.Context(), name)
+	s.must(err)
+	s.must(s.console().Change(s.t.Context(), policy.Cancel(node, false, nil, time.Now()).Change))
+}
+
+func TestAnAgentsNoticeStaysCancelled(t *testing.T) {
+	for name, show := range map[string]func(*stage){"spot": showSpot, "termination": showTermination, "reboot": showReboot, "rebalance": showRebalance} {
+		t.Run(name, func(t *testing.T) {
+			play(t, func(s *stage) {
+				s.addNode("a")
+				s.start(s.given(agent+" --enable-rebalance-draining", nil))
+				show(s)
+				s.wait(10 * second)
+				s.check(s.cordoned("a"), "no drain began")
+				s.cancel("a")
+				s.wait(100 * second)
+				s.check(!s.cordoned("a"), "the cordon came back")
+			})
+		})
+	}
+}
+
+func TestACancelledDrainIsAnInterruptionOfItsOwn(t *testing.T) {
+	play(t, func(s *stage) {
+		id := s.addNode("a")
+		s.start()
+		for range 2 {
+			s.must(s.AWS.RecommendRebalance(id))
+			s.wait(minute)
+			s.cancel("a")
+			s.wait(minute)
+		}
+		s.check(s.remembered() == "a rebalance drained\na rebalance drained", "the history has:\n%s", s.remembered())
+	})
 }
 
 func TestWithoutItsConfigMapsVacateDrainsAndWarnsOnceOfEach(t *testing.T) {

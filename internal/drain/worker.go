@@ -80,6 +80,10 @@ func (w *worker) run(ctx context.Context, views <-chan view, leading func() bool
 
 		select {
 		case v := <-views:
+			// In a storm, evictions wait their turn for many seconds, and a pause must call those off too.
+			if v.node.Paused == policy.PauseAll && w.state.Node.Paused != policy.PauseAll {
+				w.watchPods(ctx, false)
+			}
 			w.see(v)
 		case w.state.Pods = <-w.pods:
 			if !w.state.PodsKnown {

@@ -94,6 +94,21 @@ func (in *Interruption) judge() {
 	}
 }
 
+// Latest is when the last thing happened in it.
+func (in Interruption) Latest() time.Time {
+	times := []time.Time{in.Began}
+	for _, n := range in.Notices {
+		times = append(times, n.Cordoned, n.Drained, n.Ended)
+	}
+	for _, e := range in.Events {
+		times = append(times, e.At)
+	}
+	for _, p := range in.Pods {
+		times = append(times, p.Seen, p.Told)
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
 // Concerns reports whether a name is that of the Node, its instance, or one of its pods, with or without the namespace.
 func (in Interruption) Concerns(name string) bool {
 	return in.Node == name || in.Instance == name || slices.ContainsFunc(in.Pods, func(p Pod) bool { return p.Is(name) })

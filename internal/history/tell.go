@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -31,11 +32,13 @@ func Of(node policy.Node, now time.Time) Story {
 // Tell returns what a fact adds to a Node's story, and false if it adds nothing. The first facts of a notice are left
 // out, since any replica can have them, and the next fact brings the record along.
 func Tell(node policy.Node, f fact.Fact, now time.Time) (Story, bool) {
-	if f.Type == fact.Concluded {
-		// The outcome for a Node that is gone is in no record.
+	if f.Type == fact.Concluded || f.Type == fact.NoticeEnded {
+		// The record has no outcome for a Node that is gone, and nothing of a drill that is over.
 		node.Record = node.Record.Clone()
 		if e := node.Record.Find(f.Entry.ID); e != nil {
-			e.Outcome = f.Entry.Outcome
+			e.Outcome = cmp.Or(f.Entry.Outcome, e.Outcome)
+		} else {
+			node.Record.Entries = append(node.Record.Entries, f.Entry)
 		}
 	}
 	s := Of(node, now)

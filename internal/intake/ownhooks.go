@@ -22,7 +22,7 @@ func (in *Intake) NameOwnHooks(ctx context.Context, log *slog.Logger) {
 		var retry <-chan time.Time
 		for _, node := range nodes {
 			i := slices.IndexFunc(node.Record.Entries, func(e record.Entry) bool {
-				return e.Live() && e.Kind == notice.TerminateHook && e.Hook == ""
+				return e.Live() && e.Kind == notice.TerminateHook && e.Hook == "" && !e.Declined
 			})
 			if i < 0 || node.Gone || node.Instance == "" || node.Record.Entries[i].ID == named {
 				continue

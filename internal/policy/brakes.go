@@ -33,7 +33,7 @@ type Cancellation struct {
 }
 
 // Cancel drops a Node's notices and undoes its marks. A hook stays on the record, so that it gets heartbeats and is
-// answered: when its time is up, or with release at once.
+// answered: when its time is up, or with release at once. Without it there, an agent's next poll would be news.
 func Cancel(node Node, release bool, marking Marking, now time.Time) (c Cancellation) {
 	p := newPass(State{Node: node}, Settings{Marking: marking}, now)
 	for e := range p.live {
@@ -42,7 +42,10 @@ func Cancel(node Node, release bool, marking Marking, now time.Time) (c Cancella
 			c.Regardless = append(c.Regardless, text)
 		}
 		if e.Hook != "" && e.Released.IsZero() {
-			e.Declined, e.Waived, c.Hooks = true, e.Waived || release, append(c.Hooks, e.Hook)
+			e.Waived, c.Hooks = e.Waived || release, append(c.Hooks, e.Hook)
+		}
+		if e.Kind == notice.TerminateHook {
+			e.Declined = true
 		} else {
 			e.End(record.Dropped, now)
 		}

@@ -92,7 +92,7 @@ func (p *pass) foresee(e *record.Entry) {
 	slices.SortStableFunc(pods, func(a, b Pod) int { return cmp.Compare(a.Rank, b.Rank) })
 	d, dl := &e.Drill, imitated(e)
 	d.Foreseen, d.Pods, d.Fates = p.now, len(pods), nil
-	if vetoes := p.vetoes(); p.CordonOnly {
+	if vetoes := p.Vetoes(p.Pods); p.CordonOnly {
 		d.Instead = "the settings allow only a cordon"
 	} else if len(vetoes) > 0 && len(pods) > 0 {
 		d.Instead = vetoes[0]

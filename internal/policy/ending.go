@@ -29,6 +29,12 @@ func (p *pass) endEntries() {
 		}
 	}
 	rec := &p.next.Record
+	// The command that ended these has no way to report it.
+	for _, e := range rec.Entries {
+		if e.Ending == record.Dropped && p.now.Sub(e.Ended) < time.Minute {
+			p.once(Step{Action: Tell, Entry: e.ID + stamp(e.Ended), Fact: fact.Fact{Type: fact.NoticeEnded, Entry: e, Detail: e.Ending.Words()}})
+		}
+	}
 	rec.Entries = slices.DeleteFunc(rec.Entries, func(e record.Entry) bool {
 		// The sweep would find maintenance again that an operator has dropped.
 		return !e.Live() && p.reached(e.Ended.Add(record.TombstoneLife)) && (e.Ending != record.Dropped || p.reached(windowEnd(e.Deadline, e.Until)))

@@ -16,7 +16,8 @@ func (p *pass) mourn() {
 	heard := "no notice came"
 	expected := p.Node.Ignored || p.Node.Retiring || (p.Node.Cordoned && !p.Node.Record.Marks.Cordon)
 	for _, e := range p.next.Record.Entries {
-		expected = expected || (e.Ending == record.Dropped && !e.Kind.IsRisk() && e.Kind != notice.StateChange && e.Kind != notice.Drill)
+		due := e.Kind.IsWarning() || (e.Kind == notice.Maintenance && !p.now.Before(e.Deadline.Add(-lastHour)))
+		expected = expected || (e.Ending == record.Dropped && due)
 	}
 	for e := range p.live {
 		// A notice that an operator held back came all the same.

@@ -11,7 +11,7 @@ import (
 type Prospect struct {
 	Kind notice.Kind `json:"kind"`
 	What string      `json:"what"`
-	// Deadline is when the instance goes, or for a hook the latest that it can.
+	// Deadline is when the instance goes, or for a hook the end of vacate's heartbeats, if it sends any.
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Waits says why no pod is being moved for it, or is empty.
 	Waits string `json:"waits,omitempty"`
@@ -22,7 +22,7 @@ func Outlook(node Node, set Settings, now time.Time) (all []Prospect) {
 	p := newPass(State{Node: node}, set, now)
 	for e := range p.live {
 		one := Prospect{Kind: e.Kind, What: describe(e), Deadline: e.Deadline, Waits: p.waits(e)}
-		if e.Kind == notice.TerminateHook && e.Released.IsZero() {
+		if e.Hook != "" && e.Released.IsZero() {
 			one.Deadline = e.Received.Add(set.HookLimit)
 		}
 		all = append(all, one)

@@ -39,7 +39,7 @@ func (p *pass) movePods() {
 		// Only vacate lifts a drill's cordon, and its replacement might have nowhere else to go.
 		pods = slices.DeleteFunc(pods, func(pod Pod) bool { return pod.Rank == Own })
 	}
-	blocked := p.vetoes()
+	blocked := p.Vetoes(p.Pods)
 	if len(blocked) == 0 || len(pods) == 0 {
 		blocked, d.handed = nil, p.handOver(pods, d)
 		for _, pod := range pods {
@@ -52,14 +52,14 @@ func (p *pass) movePods() {
 	p.noteProgress(len(pods) == 0, blocked, d)
 }
 
-// vetoes names the pods that, by the user's settings, stop the whole drain.
-func (p *pass) vetoes() (pods []string) {
-	for _, pod := range p.Pods {
+// Vetoes names the pods that, by the user's settings, stop the whole drain.
+func (s Settings) Vetoes(all []Pod) (pods []string) {
+	for _, pod := range all {
 		switch {
 		case pod.Finished || pod.Rank == Own:
-		case pod.DaemonSet && p.StopAtDaemonSets:
+		case pod.DaemonSet && s.StopAtDaemonSets:
 			pods = append(pods, fmt.Sprintf("%s (the settings allow no drain beside a DaemonSet's pod)", pod.Pod))
-		case pod.LocalData && p.StopAtLocalData && !pod.Resident:
+		case pod.LocalData && s.StopAtLocalData && !pod.Resident:
 			pods = append(pods, fmt.Sprintf("%s (the settings allow no drain that loses an emptyDir)", pod.Pod))
 		}
 	}

@@ -54,9 +54,9 @@ func (s *stage) play(nodes []policy.Node) *run {
 	open := len(s.open)
 	for _, node := range nodes {
 		a := &actor{pods: map[string]census.Pod{}, last: map[string]bool{}, wake: s.At}
-		a.State = policy.State{Node: node, Pods: slices.Clone(s.Residents[node.Name]), PodsKnown: true, Granted: true, Memory: policy.Memory{}}
+		a.State = policy.State{Node: node, Pods: s.On(node.Name), PodsKnown: true, Granted: true, Memory: policy.Memory{}}
 		for _, pod := range s.Pods[node.Name] {
-			if a.Pods, a.pods[pod.UID] = append(a.Pods, pod.Pod), pod; serving(pod) {
+			if a.pods[pod.UID] = pod; serving(pod) {
 				r.doomed[pod.Workload]++
 			}
 		}

@@ -95,9 +95,10 @@ func Build(in Installation, c *census.Census) Report {
 		n.Paused = in.Pause.Scope
 		one := Node{Name: n.Name, Instance: n.Instance, Stage: n.Stage(), Notices: policy.Outlook(n, in.Beacon.Settings, c.At), Pods: []Pod{}}
 		slices.SortStableFunc(one.Notices, sooner)
-		for _, pod := range c.Pods[n.Name] {
-			if n.Doomed() {
-				one.Pods = append(one.Pods, standing(pod, one.Notices, c.At))
+		if n.Doomed() {
+			vetoes := in.Beacon.Settings.Vetoes(c.On(n.Name))
+			for _, pod := range c.Pods[n.Name] {
+				one.Pods = append(one.Pods, standing(pod, one.Notices, vetoes, c.At))
 			}
 		}
 		switch {
@@ -123,7 +124,7 @@ func sooner(a, b policy.Prospect) int {
 	return a.Deadline.Compare(b.Deadline)
 }
 
-func standing(pod census.Pod, notices []policy.Prospect, now time.Time) Pod {
+func standing(pod census.Pod, notices []policy.Prospect, vetoes []string, now time.Time) Pod {
 	outcome, refusal := pod.Refusal(nil)
 	moving := slices.ContainsFunc(notices, func(p policy.Prospect) bool { return p.Waits == "" })
 	p := Pod{Name: pod.String(), Blocked: true}
@@ -136,6 +137,8 @@ func standing(pod census.Pod, notices []policy.Prospect, now time.Time) Pod {
 		p.State = "past its grace period: look at the kubelet"
 	case !moving:
 		p.State, p.Blocked = "not being moved", false
+	case len(vetoes) > 0:
+		p.State = "held by " + vetoes[0]
 	case !pod.Released.IsZero():
 		p.State, p.Blocked = "waiting for its replacement", false
 	case outcome != policy.Done:
@@ -163,6 +166,9 @@ func (r Report) problems(in Installation) []string {
 		if source.Error != "" && r.Leader != "" {
 			all = append(all, fmt.Sprintf("the %s is failing", source.Name))
 		}
+	}
+	if r.Leader != "" && slices.ContainsFunc(r.Failing, func(p Part) bool { return p.Name == "kubernetes" }) {
+		all = append(all, "the leader cannot watch the Nodes")
 	}
 	if r.Paused.Scope == policy.PauseAll {
 		all = append(all, "all drains are paused")

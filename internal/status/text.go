@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vacate/vacate/internal/notice"
 	"github.com/vacate/vacate/internal/policy"
 	"github.com/vacate/vacate/internal/terminal"
 )
@@ -77,7 +78,12 @@ func (r Report) showNodes(page *terminal.Page) {
 		if slices.ContainsFunc(n.Notices, func(p policy.Prospect) bool { return p.Waits == "" }) {
 			note = ""
 		}
-		page.Row(n.Name, strings.Join(kinds, ", "), string(n.Stage), r.left(n.Notices[0].Deadline), left, cmp.Or(note, "-"))
+		timeLeft := r.left(n.Notices[0].Deadline)
+		if first := n.Notices[0]; first.Kind == notice.TerminateHook && first.Deadline.After(r.At) {
+			// Without vacate's heartbeats, a hook ends at its own timeout.
+			timeLeft = "at most " + timeLeft
+		}
+		page.Row(n.Name, strings.Join(kinds, ", "), string(n.Stage), timeLeft, left, cmp.Or(note, "-"))
 		free := map[bool]int{false: 1}
 		for i, pod := range slices.SortedStableFunc(slices.Values(n.Pods), func(a, b Pod) int { return free[a.Blocked] - free[b.Blocked] }) {
 			if i == shownPods {

@@ -111,7 +111,6 @@ webhookTemplateConfigMapKey: null
 # Replaces the chart's variables of the same names.
 extraEnv: []
 
-# For the controller. Needs enablePrometheusServer.
 # Both need enablePrometheusServer.
 prometheusRule:
   create: false
@@ -124,6 +123,7 @@ dashboard:
   namespace: null
   labels:
     grafana_dashboard: "1"
+# For the controller. Needs enablePrometheusServer.
 serviceMonitor:
   create: false
   namespace: null

@@ -10,7 +10,7 @@ import (
 
 // The picture's measures, in pixels.
 const (
-	pictureWidth, plotLeft, plotWidth = 800, 170, 560
+	pictureWidth, plotLeft, plotWidth = 820, 190, 560
 	plotTop, rowHeight                = 56, 46
 )
 
@@ -37,7 +37,7 @@ func (t *timeline) draw(seen evidence) string {
 		text(plotLeft-10, y+13, "end", "black", pod.Name)
 		box(plotLeft, x(pod.Signalled), y, 16, "#0072b2")
 		box(x(pod.Signalled), x(pod.Stopped), y, 16, "#e69f00")
-		text(x(pod.Signalled), y+32, "start", "#333", t.told[pod.Name]+", and "+describe(pod.Fate))
+		text(x(pod.Signalled), y+32, "start", "#333", t.told[pod.Name])
 	}
 	text(plotLeft, plotTop-20, "start", "black", fmt.Sprintf("the notice arrives; cordoned after %d ms", seen.spot.cordoned.Sub(t.began).Milliseconds()))
 	box(x(seen.deadline), x(seen.deadline)+2, plotTop-14, bottom-plotTop+14, "#c00")
