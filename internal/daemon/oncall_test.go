@@ -205,3 +205,21 @@ func TestADryRunTellsWhatTheBudgetsWouldHaveDone(t *testing.T) {
 		s.check(s.logged("default/db", "85 s", "deleted at last call", "blocked") == 1 && s.result() == "untouched", "want one report, and nothing done")
 	})
 }
+
+func TestTheFactsOfAWriteThatClearsTheRecordAreTold(t *testing.T) {
+	play(t, func(s *stage) {
+		id := s.addNode("a")
+		r := s.newReplica()
+		// The watch brings each write long before its answer comes.
+		r.tap = func(req *http.Request, _ []byte, serve func()) {
+			if serve(); req.Method == http.MethodPatch {
+				time.Sleep(second)
+			}
+		}
+		r.run()
+		s.patch("a", fmt.Sprintf(`{"spec":{"unschedulable":true},"metadata":{"annotations":{"vacate.sh/record":%q}}}`,
+			fmt.Sprintf(`{"version":1,"instance":%q,"marks":{"cordon":true}}`, id)))
+		s.wait(minute)
+		s.check(!s.cordoned("a") && s.logged("Uncordoned the Node") == 1, "want the cordon lifted, and that told")
+	})
+}

@@ -59,7 +59,7 @@ func (c *Controller) Run(ctx context.Context, leading func() bool) {
 				h = &handle{last: v, views: newMailbox[view](), stop: stop}
 				workers.Go(func() {
 					defer stop()
-					newWorker(c, v, retries).run(alive, h.views, leading)
+					newWorker(c, v, retries).run(alive, ctx, h.views, leading)
 				})
 			} else if h.last != v {
 				h.last = v

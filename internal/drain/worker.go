@@ -54,7 +54,9 @@ func newWorker(c *Controller, v view, retries turns) *worker {
 	return w
 }
 
-func (w *worker) run(ctx context.Context, views <-chan view, leading func() bool) {
+// run makes its writes under term rather than ctx. The write that clears a record ends the worker, perhaps before its
+// answer is in, and its facts must still be told.
+func (w *worker) run(ctx, term context.Context, views <-chan view, leading func() bool) {
 	ctx, stop := context.WithCancel(ctx)
 	defer w.calls.Wait()
 	defer stop()
@@ -65,7 +67,7 @@ func (w *worker) run(ctx context.Context, views <-chan view, leading func() bool
 		plan := policy.Next(w.state, w.Settings, w.Clock.Now())
 
 		w.watchPods(ctx, plan.Draining)
-		rewrite := w.write(ctx, plan.Change)
+		rewrite := w.write(term, plan.Change)
 		steps, retry := splitRetries(plan.Steps)
 		for _, step := range steps {
 			w.begin(ctx, step)
