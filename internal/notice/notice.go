@@ -2,6 +2,7 @@
 package notice
 
 import (
+	"slices"
 	"crypto/sha256"
 	"fmt"
 	"time"
@@ -111,6 +112,11 @@ type Words struct {
 func ID(kind Kind, event string) string {
 	sum := sha256.Sum256([]byte(event))
 	return fmt.Sprintf("%s-%x", kind, sum[:6])
+}
+
+// IsKnown reports whether this release knows the kind. A record may have another's.
+func (k Kind) IsKnown() bool {
+	return slices.Contains([]Kind{Spot, Reservation, StateChange, TerminateHook, LaunchHook, Maintenance, Rebalance, StatusCheck, Drill}, k)
 }
 
 // IsWarning reports whether the kind gives a short, fixed time before the instance is taken.

@@ -112,6 +112,6 @@ func (p *pass) settleCordon() {
 // heldByLaterRelease reports whether the cordon may be for a kind of notice that this release cannot judge.
 func (p *pass) heldByLaterRelease() bool {
 	return slices.ContainsFunc(p.next.Record.Entries, func(e record.Entry) bool {
-		return e.Live() && e.Kind.Title() == "" && !e.Started.IsZero()
+		return e.Live() && !e.Kind.IsKnown() && !e.Started.IsZero()
 	})
 }

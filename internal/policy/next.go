@@ -105,7 +105,7 @@ func (p *pass) change() *Change {
 // live yields the entries that still count and whose kind this release knows.
 func (p *pass) live(yield func(*record.Entry) bool) {
 	for i := range p.next.Record.Entries {
-		if e := &p.next.Record.Entries[i]; e.Live() && e.Kind.Title() != "" && !yield(e) {
+		if e := &p.next.Record.Entries[i]; e.Live() && e.Kind.IsKnown() && !yield(e) {
 			return
 		}
 	}
@@ -124,6 +124,10 @@ func (p *pass) reached(t time.Time) bool {
 // try asks for a step unless it is under way or must wait after a failure.
 func (p *pass) try(s Step) {
 	if a := p.Memory[s.key()]; !a.busy && p.reached(a.retryAt()) {
+		if p.plan.Steps == nil {
+			// Steps are large, and there is often one for each pod.
+			p.plan.Steps = make([]Step, 0, len(p.Pods)+1)
+		}
 		p.plan.Steps = append(p.plan.Steps, s)
 	}
 }

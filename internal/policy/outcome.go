@@ -61,7 +61,7 @@ func (p *pass) conclusion(e *record.Entry) fact.Fact {
 func (n Node) Concluded() bool { return !slices.ContainsFunc(n.Record.Entries, unconcluded) }
 
 func unconcluded(e record.Entry) bool {
-	return !e.Started.IsZero() && e.Outcome == "" && !e.Echo && e.Kind.Title() != ""
+	return !e.Started.IsZero() && e.Outcome == "" && !e.Echo && e.Kind.IsKnown()
 }
 
 func (p *pass) outcome(e *record.Entry) record.Outcome {

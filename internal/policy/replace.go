@@ -31,11 +31,13 @@ type Workload struct {
 func (p *pass) awaitsReplacement(pod Pod, d drain) bool {
 	if !pod.Released.IsZero() {
 		return p.followReplacement(pod, d)
+	} else if !p.replaceable(pod, d) {
+		return false
 	}
 	look, release := p.replacing(pod, d)
 	step, eviction := d.replaceStep(LetGo, pod), p.attempt(Evict, pod.UID)
 	switch {
-	case !p.replaceable(pod, d), eviction.busy:
+	case eviction.busy:
 		return false
 	case look.misses >= replaceTries, release.misses >= replaceTries:
 		p.tellOf(fact.PodNotReleased, pod, "the apiserver keeps failing")

@@ -1,7 +1,9 @@
 package rehearsal
 
 import (
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/vacate/vacate/internal/census"
 	"github.com/vacate/vacate/internal/notice"
@@ -9,7 +11,7 @@ import (
 	"github.com/vacate/vacate/internal/record"
 )
 
-// A stage is what all runs on one census share.
+// A stage is what all runs on one census share. They only read it.
 type stage struct {
 	*census.Census
 	settings policy.Settings
@@ -52,8 +54,17 @@ func Spot(c *census.Census, nodes []*policy.Node, together bool, set policy.Sett
 	}
 	report := newReport()
 	report.Together = together
-	for some := range slices.Chunk(warned, size) {
-		report.add(s.play(some))
+	groups := slices.Collect(slices.Chunk(warned, size))
+	for some := range slices.Chunk(groups, 8*runtime.GOMAXPROCS(0)) {
+		runs := make([]*run, len(some))
+		var playing sync.WaitGroup
+		for i, nodes := range some {
+			playing.Go(func() { runs[i] = s.play(nodes) })
+		}
+		playing.Wait()
+		for _, r := range runs {
+			report.add(r)
+		}
 	}
 	return report
 }

@@ -2,6 +2,7 @@ package rehearsal_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -89,5 +90,18 @@ func TestFatesAndFindings(t *testing.T) {
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+// Every pod is blocked until its last call, which is the most work.
+func BenchmarkAThousandNodes(b *testing.B) {
+	f := &fixture{Census: census.Census{At: time.Now(), Pods: map[string][]census.Pod{}}}
+	for i := range rune(1000) {
+		name := string(i + 'a')
+		f.Nodes = append(f.Nodes, &policy.Node{Name: name, UID: name, Instance: "i-0", Ready: true})
+		f.deploy(strings.Repeat(name, 10), 100)
+	}
+	for b.Loop() {
+		rehearsal.Spot(&f.Census, f.Nodes, false, policy.Defaults())
 	}
 }
