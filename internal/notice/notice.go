@@ -2,9 +2,9 @@
 package notice
 
 import (
-	"slices"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 )
 
