@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -117,8 +116,8 @@ func showFates(out io.Writer, r drill.Result) {
 	if r.Fates == nil {
 		return
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "\nIt would evict\tGrace\tIf its budget refuses")
+	var page terminal.Page
+	page.Section("It would evict", "Grace", "If its budget refuses")
 	for _, fate := range r.Fates {
 		grace, blocked := fmt.Sprint(fate.Grace, " s"), "it dies with the instance"
 		if fate.CutFrom > 0 {
@@ -127,12 +126,12 @@ func showFates(out io.Writer, r drill.Result) {
 		if fate.LastCall != nil {
 			blocked = fmt.Sprintf("deleted after %d s", *fate.LastCall)
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", terminal.Line(fate.Pod), grace, blocked)
+		page.Row(fate.Pod, grace, blocked)
 	}
 	if more := r.Pods - len(r.Fates); more > 0 {
-		_, _ = fmt.Fprintf(table, "and %d more\n", more)
+		page.Say("and %d more", more)
 	}
-	_ = table.Flush()
+	_, _ = io.WriteString(out, page.String())
 }
 
 func (f *drillFlags) verdict(r drill.Result) string {

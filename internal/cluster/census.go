@@ -91,7 +91,7 @@ func count(p *corev1.Pod, pod policy.Pod, budgets budgetIndex) census.Pod {
 		counted.Workload.Kind, counted.Workload.Name = "Deployment", name
 	}
 	// Readiness that came long after the latest start is a recovery, and says nothing of how long a start takes.
-	if i := slices.IndexFunc(p.Status.Conditions, isReady); i >= 0 {
+	if i := slices.IndexFunc(p.Status.Conditions, IsReady); i >= 0 {
 		from := ptr.Deref(p.Status.StartTime, p.CreationTimestamp)
 		for _, s := range p.Status.ContainerStatuses {
 			if s.RestartCount > 0 && s.State.Running != nil && from.Before(&s.State.Running.StartedAt) {

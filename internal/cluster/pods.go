@@ -111,7 +111,7 @@ func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
 		LocalData:    slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }),
 		Finished:     p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed,
 		Boomerang:    owner != nil && slices.ContainsFunc(p.Spec.Tolerations, toleratesCordon),
-		Ready:        slices.ContainsFunc(p.Status.Conditions, isReady),
+		Ready:        slices.ContainsFunc(p.Status.Conditions, IsReady),
 		Replace:      p.Annotations[policy.ReplaceAnnotation],
 		LastCall:     p.Annotations[policy.LastCallAnnotation],
 		DoNotDisrupt: p.Annotations[policy.DoNotDisruptAnnotation],
@@ -133,6 +133,11 @@ func (c *Cluster) readPod(p *corev1.Pod) policy.Pod {
 		pod.Rank = policy.Critical
 	}
 	return pod
+}
+
+// IsReady reports whether a condition says that its pod is ready.
+func IsReady(c corev1.PodCondition) bool {
+	return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 }
 
 func toleratesCordon(t corev1.Toleration) bool {

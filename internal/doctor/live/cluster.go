@@ -114,9 +114,7 @@ func (r *reader) readPods(ctx context.Context, k kube) {
 		owner := ptr.Deref(metav1.GetControllerOf(p), metav1.OwnerReference{})
 		if agent := agents[string(owner.UID)]; agent != nil {
 			agent.Placed[p.Spec.NodeName] = true
-			agent.On[p.Spec.NodeName] = agent.On[p.Spec.NodeName] || slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-			})
+			agent.On[p.Spec.NodeName] = agent.On[p.Spec.NodeName] || slices.ContainsFunc(p.Status.Conditions, cluster.IsReady)
 		}
 		n := nodes[p.Spec.NodeName]
 		if n == nil || owner.Kind == "DaemonSet" || owner.Kind == "Node" || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed {
