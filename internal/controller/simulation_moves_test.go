@@ -56,7 +56,9 @@ func (m *simulation) makeRoom(n *machine) {
 
 func isPlaceholder(pod *corev1.Pod) bool { return pod.Labels[kube.PlaceholderLabel] != "" }
 
-func (p *tenant) released() bool { return p.Labels[kube.ReleasedLabel] != "" }
+func isReleased(pod *corev1.Pod) bool { return pod.Labels[kube.ReleasedLabel] != "" }
+
+func (p *tenant) released() bool { return isReleased(p.Pod) }
 
 // seePlaceholder notes until when a pod had room held for it.
 func (m *simulation) seePlaceholder(pod *corev1.Pod, gone bool) {
@@ -90,7 +92,7 @@ func (m *simulation) checkMove(n *machine, p *tenant) {
 			if slices.ContainsFunc(pod.Status.Conditions, kube.IsReady) {
 				others++
 			}
-			if pod.Labels[kube.ReleasedLabel] == "" {
+			if !isReleased(&pod) {
 				placed++
 			}
 		}

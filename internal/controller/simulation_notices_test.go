@@ -11,8 +11,9 @@ func (m *simulation) announce(n *machine, kind string, do func()) {
 	m.learn(func() {
 		if n.cordonedByHand {
 			// Its drain may begin only now, with fewer ready pods than at the cordon.
+			now := m.countReady()
 			for app, ready := range n.ready {
-				n.ready[app] = min(ready, m.countReady()[app])
+				n.ready[app] = min(ready, now[app])
 			}
 		}
 		before := len(m.Queue.Messages())
