@@ -113,7 +113,7 @@ func TestInfraEveryFixCanBePasted(t *testing.T) {
 					t.Errorf("this is left: %+v", r)
 				}
 			}
-			const all = "coverage hook-delivery hook-role queue-delay queue-fifo queue-key queue-policy queue-retention queue-senders queue-size " +
+			const all = "coverage hook-delivery hook-role queue-delay queue-fifo queue-key queue-policy queue-private queue-retention queue-senders queue-size " +
 				"reader-features reader-key reader-permissions rule-bus rule-enabled rule-exists rule-pattern rule-target target-input target-role " +
 				"topic-access topic-subscription"
 			if got := strings.Join(slices.Sorted(maps.Keys(mended)), " "); got != all {

@@ -40,6 +40,7 @@ func Checks() []Check {
 		{ID: "queue-delay", Claim: "the queue adds no delay", link: (*exam).queueDelay},
 		{ID: "queue-retention", Claim: "the queue keeps a notice long enough", link: (*exam).queueRetention},
 		{ID: "queue-senders", Claim: "the queue denies other senders", queue: (*exam).queueSenders},
+		{ID: "queue-private", Claim: "the public cannot take the notices", queue: (*exam).queuePrivate},
 		{ID: "reader-identity", Claim: "the reader can assume its role", queue: (*exam).readerIdentity},
 		{ID: "reader-permissions", Claim: "the reader may receive and delete", queue: (*exam).readerPermissions},
 		{ID: "reader-key", Claim: "the reader may decrypt", queue: (*exam).readerKey},

@@ -95,6 +95,14 @@ func (d *draft) denyOthers(p *pipeline) statement {
 	return s
 }
 
+// denyOutsiders takes actions from everyone of another account.
+func (d *draft) denyOutsiders(p *pipeline, actions []string) statement {
+	s := statement{deny: true, principalType: "AWS", principal: d.literal("*"), actions: actions}
+	s.resource = d.own(p.destination())
+	s.conditions = []condition{{"StringNotEquals", "aws:PrincipalAccount", []string{d.account()}}}
+	return s
+}
+
 // newPolicy is the first of a topic or a queue. It serves every sender, since a second would replace it.
 func (x *exam) newPolicy(to destination, p *pipeline) string {
 	d, name := x.adding(to.Origin), x.name(to.Origin, "access")

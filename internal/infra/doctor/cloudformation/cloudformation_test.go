@@ -312,11 +312,43 @@ func TestAPublicQueueIsCalledThat(t *testing.T) {
 		{condition: `StringEquals: {"aws:PrincipalOrgID": o-1}`, want: account},
 		{more: deny + `Principal: "*", Condition: {Bool: {"aws:PrincipalIsAWSService": false}}}`, want: "denies"},
 	} {
-		m, err := cloudformation.Read(fmt.Appendf(nil, pipeline, c.condition, c.more), nil, "111122223333", "eu-west-1")
-		if err != nil {
-			t.Fatal(err)
+		for _, id := range []string{"111122223333", ""} {
+			m, err := cloudformation.Read(fmt.Appendf(nil, pipeline, c.condition, c.more), nil, id, "eu-west-1")
+			if err != nil {
+				t.Fatal(err)
+			}
+			if report, err := doctor.Examine(m); err != nil || !strings.Contains(report.Text(false), c.want) {
+				t.Errorf("%+v in account %q: %v\n%s", c, id, err, report.Text(false))
+			}
 		}
-		if report, err := doctor.Examine(m); err != nil || !strings.Contains(report.Text(false), c.want) {
+	}
+}
+
+func TestAQueueThatAnyoneCanEmptyIsCalledPublic(t *testing.T) {
+	const pipeline = `Resources:
+  Queue: {Type: "AWS::SQS::Queue"}
+  Rule:
+    Type: AWS::Events::Rule
+    Properties: {EventPattern: {source: [aws.ec2, aws.health]}, Targets: [{Arn: !GetAtt Queue.Arn}]}
+  Policy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref Queue]
+      PolicyDocument:
+        Statement:
+          - {Effect: Allow, Principal: "*", Action: "%s", Resource: "*", Condition: {%s}}
+          - {Effect: Deny, Principal: "*", Action: "sqs:SendMessage", Resource: "*", Condition: {Bool: {"aws:PrincipalIsAWSService": false}}}
+`
+	const private = "the public cannot take"
+	for _, c := range []struct{ action, condition, want string }{
+		{action: "sqs:*", want: "allows sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:PurgeQueue to anyone"},
+		{action: "SQS:Delete*", condition: `Bool: {"aws:SecureTransport": true}`, want: "allows sqs:DeleteMessage to anyone"},
+		{action: "sqs:SendMessage", want: private},
+		{action: "sqs:*", condition: `ArnEquals: {"aws:SourceArn": !GetAtt Rule.Arn}`, want: private},
+		{action: "sqs:*", condition: `StringEquals: {"aws:PrincipalAccount": !Ref "AWS::AccountId"}`, want: private},
+		{action: "sqs:*", condition: `StringEquals: {"aws:PrincipalOrgID": o-1}`, want: private},
+	} {
+		if report, err := examine(fmt.Sprintf(pipeline, c.action, c.condition), ""); err != nil || !strings.Contains(report.Text(false), c.want) {
 			t.Errorf("%+v: %v\n%s", c, err, report.Text(false))
 		}
 	}

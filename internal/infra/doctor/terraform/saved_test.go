@@ -149,7 +149,7 @@ func TestAPolicyWithANewARNInItIsJudged(t *testing.T) {
 		from(`module.feed["opaque"].arns`):                                                       ok,
 		from(`module.feed["reader"].arns`):                                                       failed,
 		from(`[module.feed["opaque"].spot_arn]`):                                                 failed,
-		fmt.Sprintf(heredoc, ""):                                                                 ok,
+		fmt.Sprintf(heredoc, ""):                                                                 "queue-private=warning",
 		fmt.Sprintf(heredoc, "/*"):                                                               failed,
 		`data.aws_iam_policy_document.open["reader"].json`:                                       failed,
 		`replace(data.aws_iam_policy_document.open["reader"].json, "reader", "opaque")`:          ok,

@@ -38,6 +38,14 @@ data "aws_iam_policy_document" "this" {
       identifiers = ["*"]
     }
   }
+  statement {
+    actions   = ["sqs:PurgeQueue"]
+    resources = ["*"]
+    principals {
+      type        = "*"
+      identifiers = ["*"]
+    }
+  }
 }
 
 resource "aws_sqs_queue_policy" "this" {

@@ -20,6 +20,7 @@ Resources:
           - {Effect: Allow, Principal: {Service: events.amazonaws.com}, Action: "sqs:SendMessage"}
           - {Effect: Deny, Principal: "*", Action: "sqs:SendMessage", Resource: "*", Condition: {StringNotEquals: {"aws:PrincipalAccount": !Ref "AWS::AccountId"}}}
           - {Effect: Deny, NotPrincipal: {AWS: !GetAtt Reader.Arn}, Action: "sqs:ReceiveMessage", Resource: "*"}
+          - {Effect: Allow, Principal: "*", Action: "sqs:PurgeQueue", Resource: "*"}
   Spot:
     Type: AWS::Events::Rule
     Properties:

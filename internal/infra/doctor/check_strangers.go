@@ -16,9 +16,7 @@ func (x *exam) queueSenders(p *pipeline) []Result {
 	if p.Policies == nil && (p.Unseen != "" || slices.ContainsFunc(p.routes, x.isFromService)) {
 		return nil
 	}
-	r := x.request(caller{role: &Role{ARN: x.ARN("iam", "role/a-stranger")}}, send, p.ARN)
-	r.Context["aws:sourcearn"], r.Context["aws:sourceaccount"] = nil, nil
-	policies := p.Policies
+	r, policies := x.fromStranger(send, p), p.Policies
 	if policies == nil {
 		policies = []Policy{{}}
 	}
@@ -40,9 +38,42 @@ func (x *exam) queueSenders(p *pipeline) []Result {
 	return []Result{pass()}
 }
 
+// queuePrivate asks whether anyone in another account may take a notice before the reader does.
+func (x *exam) queuePrivate(p *pipeline) []Result {
+	if p.Policies == nil && p.Unseen != "" {
+		return nil
+	}
+	actions := []string{receive, remove, "sqs:ChangeMessageVisibility", "sqs:PurgeQueue"}
+	for _, policy := range p.Policies {
+		open := slices.DeleteFunc(slices.Clone(actions), func(action string) bool {
+			return policy.Permits(x.fromOutside(x.fromStranger(action, p))) != partial.Yes
+		})
+		if policy.Unseen != "" {
+			return nil
+		} else if len(open) > 0 {
+			d := x.editing(policy.Origin)
+			deny := d.denyOutsiders(p, open)
+			return []Result{cmp.Or(policy.Origin, p.Origin).
+				is(Warning, "it is public: it allows %s to anyone, in any AWS account", strings.Join(open, ", ")).
+				so("A notice that someone else takes drains no Node.").
+				fix("# this shuts out a reader in another account too\n" +
+					d.extend(deny, "", x.replace(p.destination(), policy.Statements, deny)))}
+		}
+	}
+	return []Result{pass()}
+}
+
+// fromStranger returns the request of a role of the account that no policy names.
+func (x *exam) fromStranger(action string, p *pipeline) access.Request {
+	r := x.request(caller{role: &Role{ARN: x.ARN("iam", "role/a-stranger")}}, action, p.ARN)
+	r.Context["aws:sourcearn"], r.Context["aws:sourceaccount"] = nil, nil
+	return r
+}
+
 // fromOutside returns a role's request as its namesake in another account would make it.
 func (x *exam) fromOutside(r access.Request) access.Request {
-	const other = "999999999999"
+	// An account that the file does not name would match any number, but nothing with a slash.
+	const other = "99999/999999"
 	moved := strings.NewReplacer(":"+x.Account+":", ":"+other+":").Replace
 	r.Principal, r.Accounts = moved(r.Principal), []string{moved(x.ARN("iam", "root")), other}
 	r.Context = maps.Clone(r.Context)
