@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/vacate/vacate/internal/core/record"
+	"github.com/vacate/vacate/internal/kube"
 	"github.com/vacate/vacate/test/sandbox/awssim"
 )
 
@@ -83,6 +84,10 @@ func (m *simulation) checkHook(form url.Values) {
 		return
 	}
 	if form.Get("Action") != "CompleteLifecycleAction" || !m.hooked(n) || n.forged || n.waived || !n.deleted.IsZero() || !m.running(n) {
+		return
+	}
+	// The watch may have yet to bring a host's death of this very instant.
+	if node := m.find(n); node != nil && !kube.ReadNode(node).Ready {
 		return
 	}
 	timeUp := m.near(n, func(d doom) bool { return d.announced.Equal(n.scaledIn) && reached(d.at.Add(-second)) })
