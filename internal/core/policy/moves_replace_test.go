@@ -37,6 +37,17 @@ func TestAPodIsNotItsOwnReplacementWhenASurveyMissesTheDrain(t *testing.T) {
 	s.expect("0s cordon", "0s release web", "15s evict web, grace 30s", "16s drained")
 }
 
+func TestPodsThatGotReadyJustBeforeTheDrainCountThoughItsFirstListIsOlder(t *testing.T) {
+	s := replacing(t, "a", "b")
+	s.elsewhere(4)
+	s.successors[0].created, s.successors[1].created = at(-15*sec), at(-15*sec)
+	s.deployment.MaxUnavailable, s.startTime, s.listAge = 1, 15*sec, sec/2
+	s.admit(spot(0))
+	s.until(minute)
+	s.expect("0s cordon", "0s release a", "0s release b", "15s evict a, grace 30s", "15s evict b, grace 30s", "16s drained")
+	s.toldOnce(fact.WorkloadRecovered, "stayed whole, with 6 ready")
+}
+
 func TestAPodThatIsBeingGivenBackMakesNoOtherSpare(t *testing.T) {
 	s := replacing(t, "web")
 	s.elsewhere(1)

@@ -39,13 +39,16 @@ func (s *scene) succeed(pod policy.Pod) {
 }
 
 func (x sceneSteps) ReadWorkloads(_ context.Context, s policy.ReadWorkloads) (policy.Survey, policy.Result) {
-	x.looks++
+	now := x.now
+	if x.looks++; x.looks == 1 {
+		now = now.Add(-x.listAge)
+	}
 	survey := policy.Survey{Workloads: map[record.Workload]policy.Replicas{}, Leaving: policy.LeavingAmong([]*policy.Node{&x.Node})}
 	if x.unlisted {
 		survey.Leaving = nil
 	}
 	for _, w := range s.Workloads {
-		found := policy.Replicas{At: x.now}
+		found := policy.Replicas{At: now}
 		if w.Kind == record.Deployment {
 			found.Deployment = new(x.deployment)
 		}
@@ -63,10 +66,10 @@ func (x sceneSteps) ReadWorkloads(_ context.Context, s policy.ReadWorkloads) (po
 			if old := bound.Before(at(0)); !old && bound.Before(at(x.roomAt)) {
 				bound = at(x.roomAt)
 			}
-			if !x.now.Before(bound) {
+			if !now.Before(bound) {
 				r.Node = "other"
 			}
-			if ready := bound.Add(x.startTime); !x.now.Before(ready) && (x.startTime > 0 || bound.Before(at(0))) {
+			if ready := bound.Add(x.startTime); !now.Before(ready) && (x.startTime > 0 || bound.Before(at(0))) {
 				r.Ready, r.Changed = true, ready
 			}
 			if r.Released = x.returning && next.created.Before(at(0)); next.workload == w.Workload {

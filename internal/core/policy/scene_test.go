@@ -57,6 +57,8 @@ type scene struct {
 	startTime  time.Duration
 	// unlisted has surveys miss that the Node is leaving.
 	unlisted bool
+	// listAge is how old the first survey is, as one that is shared can be.
+	listAge time.Duration
 	// returning has the pods that were elsewhere all along still released, as when their Node is being given back.
 	returning bool
 	// looks counts the reads of workloads and placeholders, and undos has each round's Emptied.

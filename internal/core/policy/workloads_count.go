@@ -107,10 +107,14 @@ func (c count) replay(w standing, found Replicas, leaving Leaving) record.Moved 
 	var changes []change
 	// A pod that has vanished stopped about when another was created.
 	here, elsewhere, vanished := 0, 0, to
+	// A list that is shared can be from before the drain, and miss pods that were ready by its start.
+	early, missed := w.At.Before(c.since), 0
 	for _, r := range found.Pods {
 		was, old := served[r.UID]
 		if w.At.IsZero() {
 			was, old = c.servedAt(r, from, first), !r.Created.After(from)
+		} else if early && old && !was && r.Node != c.node && leaving.serves(r) && !r.Changed.After(c.since) {
+			was, missed = true, missed+1
 		}
 		switch {
 		case was && r.Node == c.node:
@@ -132,11 +136,13 @@ func (c count) replay(w standing, found Replicas, leaving Leaving) record.Moved 
 		}
 	}
 	if first {
-		m.Ready = elsewhere + max(here, m.Pods)
-		if m.Before = m.Ready; found.Deployment != nil {
-			m.Before = min(m.Ready, max(found.Deployment.Replicas, m.Pods))
+		m.Ready, m.Before, m.Fewest, missed = 0, 0, 0, elsewhere+max(here, m.Pods)
+	}
+	if missed > 0 {
+		if m.Ready, m.Before = m.Ready+missed, m.Before+missed; found.Deployment != nil {
+			m.Before = min(m.Before, max(found.Deployment.Replicas, m.Pods))
 		}
-		m.Fewest = m.Before
+		m.Fewest = min(m.Fewest+missed, m.Before)
 	}
 	if missing := m.Ready - here - elsewhere; missing > 0 {
 		changes = append(changes, change{vanished, -missing, 1})
