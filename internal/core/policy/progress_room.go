@@ -53,7 +53,7 @@ func (p *progress) followRoom(in *input, ms moves) {
 	if in.Needed.Pods || (!ms.workloads.settled() && in.now.Before(latest(started, drained).Add(roomWait))) {
 		pace = roomPace
 	}
-	noRoom, giveBack := p.lacksRoom(in, ms.workloads, started, pace)
+	noRoom, giveBack := p.lacksRoom(in, ms.workloads, cordonedSince(p.record.Entries, started), pace)
 	if giveBack = cmp.Or(ms.giveBack, giveBack); giveBack != "" && !mustGo {
 		p.giveBack(in, entries, ms.workloads, giveBack)
 		return
@@ -68,6 +68,16 @@ func (p *progress) followRoom(in *input, ms moves) {
 			e.Stalled = time.Time{}
 		}
 	}
+}
+
+// cordonedSince goes back from the start of a drain through the notices that held the cordon then, and have ended.
+func cordonedSince(entries []record.Entry, started time.Time) time.Time {
+	for _, e := range entries {
+		if !e.Started.IsZero() && e.Started.Before(started) && e.Ended.After(started) {
+			return cordonedSince(entries, e.Started)
+		}
+	}
+	return started
 }
 
 func (p *progress) giveBack(in *input, entries []*record.Entry, ws workloads, why string) {

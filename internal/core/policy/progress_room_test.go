@@ -51,6 +51,20 @@ func TestAPodWithNoRoomCountsThoughTheClockWasAheadAtTheCordon(t *testing.T) {
 	s.expect("0s cordon", "0s drained", "3m1s no room", "3m1s uncordon")
 }
 
+func TestAPodWithNoRoomCountsThoughTheNoticeThatCordonedTheNodeHasEnded(t *testing.T) {
+	s := newScene(t)
+	retirement := maintenance(notice.Retire, 0, 100*hour)
+	s.admit(retirement)
+	s.unschedulable = []policy.Pod{pod("new", 30*sec, func(p *policy.Pod) { p.Created = at(sec) })}
+	s.until(minute)
+	s.admit(rebalance(minute))
+	s.until(2 * minute)
+	retirement.Sent, retirement.Withdrawn = at(2*minute), true
+	s.admit(retirement)
+	s.until(10 * minute)
+	s.expect("0s cordon", "0s drained", "1m0s drained", "2m0s maintenance ended: withdrawn", "3m1s no room", "3m1s uncordon")
+}
+
 func TestAPodThatWasStoppingAlreadyMustFindRoomToo(t *testing.T) {
 	s := replacing(t, "old")
 	s.Pods[0].StopBegan, s.Pods[0].KillAt, s.roomAt = at(0), at(30*sec), hour
