@@ -154,6 +154,28 @@ func TestALargeDeploymentStaysWithinItsMaxUnavailable(t *testing.T) {
 	}
 }
 
+func TestPodsThatACancelledDrainHasJustEvictedMakeNoOtherSpare(t *testing.T) {
+	play(t, func(s *stage) {
+		ids := s.emptyNodes(4)
+		for i := range ids {
+			s.must(s.SetRoom(s.t.Context(), fmt.Sprint("n", i), 1))
+		}
+		s.deploy(world.Pod{Name: "web"}, 4)
+		s.addNode("spare")
+		s.start()
+		u := s.uptime()
+		s.spot(ids[0])
+		s.wait(second / 4)
+		s.check(s.logged("Evicted a pod") == 1, "the first pod could be spared")
+		s.cancel("n0")
+		s.wait(second / 4)
+		s.spot(ids[1])
+		s.wait(minute)
+		ready, fewest, _ := u.Of("web")
+		s.check(fewest == 3 && ready == 4, "%d were ready at the least, and %d are", fewest, ready)
+	})
+}
+
 func TestGuarantee11WithAdviceForEveryNodeAndNoRoomNoPodStops(t *testing.T) {
 	play(t, func(s *stage) {
 		ids := s.emptyNodes(4)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,8 +44,10 @@ type Index struct {
 	deleted          map[*policy.Node]bool
 	// leaving is nil until it is asked for again.
 	leaving policy.Leaving
-	pauses  snapshot.Pauses
-	rules   *policy.Rules
+	// calledOff counts how often a Node that is Ready has ceased to be leaving.
+	calledOff atomic.Int64
+	pauses    snapshot.Pauses
+	rules     *policy.Rules
 	// pretended holds, by UID, the last write of a dry run.
 	pretended                 map[string]policy.Node
 	arrived, changed, settled signal
@@ -204,7 +207,9 @@ func (x *Index) store(node *policy.Node) {
 		x.recorded[node.UID] = node
 	}
 	if (was || is) && !leavesAlike(old, node) {
-		x.leaving = nil
+		if x.leaving = nil; old != nil && node.Ready && len(policy.LeavingAmong([]*policy.Node{node})) == 0 {
+			x.calledOff.Add(1)
+		}
 	}
 	if was || is || old == nil {
 		x.changed.fire()

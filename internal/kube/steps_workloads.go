@@ -21,7 +21,8 @@ func (x steps) ReadWorkloads(ctx context.Context, s policy.ReadWorkloads) (polic
 	var reads sync.WaitGroup
 	for i, w := range s.Workloads {
 		reads.Go(func() {
-			found[i], errs[i] = x.surveys.workloads.Get(ctx, workloadQuery{w.Workload, w.Selector}, x.survey)
+			query := workloadQuery{w.Workload, w.Selector, x.Nodes.calledOff.Load()}
+			found[i], errs[i] = x.surveys.workloads.Get(ctx, query, x.survey)
 		})
 	}
 	reads.Wait()

@@ -35,6 +35,9 @@ type surveys struct {
 type workloadQuery struct {
 	record.Workload
 	selector string
+	// calledOff ends the sharing of a list from before a drain was called off, where the pods that it evicted would
+	// seem to stay.
+	calledOff int64
 }
 
 func (s *surveys) setUp() {
