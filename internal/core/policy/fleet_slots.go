@@ -130,7 +130,7 @@ func (b *budget) grant(nodes []*Node, now time.Time) (obstacles map[string]strin
 	for _, n := range nodes {
 		sizes[n.pool()]++
 	}
-	open := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return !n.Ready || n.Cordoned })
+	open := slices.DeleteFunc(slices.Clone(nodes), func(n *Node) bool { return !n.takesPods() })
 	joined := slices.ContainsFunc(open, func(n *Node) bool { return n.ReadySince.After(b.givenBack) })
 	for _, s := range b.line {
 		pool, uid := s.terms.pool, s.node.UID
@@ -160,6 +160,17 @@ func (b *budget) grant(nodes []*Node, now time.Time) (obstacles map[string]strin
 		}
 	}
 	return obstacles
+}
+
+// takesPods is false for a Node that was uncordoned in mid-drain, until its worker has judged that: the cordon may come
+// back. A manual drain always ends with it.
+func (n *Node) takesPods() bool {
+	for e := range n.Record.LiveEntries() {
+		if e.Phase().Started() && e.Kind != notice.Manual {
+			return false
+		}
+	}
+	return n.Ready && !n.Cordoned
 }
 
 // couldTakePodsOf goes by taints alone: pods tolerate those of their own Node, and perhaps no others.

@@ -91,6 +91,16 @@ func TestABlockedDrainStopsFurtherOnes(t *testing.T) {
 	}
 }
 
+func TestANodeWhoseCordonIsAboutToComeBackIsNoRoom(t *testing.T) {
+	doomed := newScene(t)
+	doomed.admit(spot(0))
+	doomed.until(sec)
+	doomed.Node.Cordoned = false
+	if got, _ := grant(append(waiting(t, 1), doomed), 2, nil, "1", sec); got != "[]" {
+		t.Errorf("granted %s", got)
+	}
+}
+
 func TestOnlyANodeThatCouldTakeThePodsCountsAsRoom(t *testing.T) {
 	taints := func(key string) []policy.Mark { return []policy.Mark{{Key: key, Effect: "NoSchedule"}} }
 	for name, c := range map[string]struct {
