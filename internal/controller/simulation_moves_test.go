@@ -103,6 +103,9 @@ func (m *simulation) checkMove(n *machine, p *tenant) {
 	age := stale
 	if !m.calm(0) {
 		age = recovery
+	} else if time.Since(n.cordoned) > 3*minute {
+		// By then it looks every 5 s, not every second.
+		age += 4 * second
 	}
 	roomHeld, struck := time.Since(m.roomUntil[p.UID]) < age, time.Since(s.struck) < age
 	// The watch may have yet to bring a binding of this very instant.
