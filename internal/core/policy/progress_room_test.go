@@ -3,6 +3,7 @@ package policy_test
 import (
 	"testing"
 
+	"github.com/vacate/vacate/internal/core/fact"
 	"github.com/vacate/vacate/internal/core/notice"
 	"github.com/vacate/vacate/internal/core/policy"
 	"github.com/vacate/vacate/internal/core/record"
@@ -63,6 +64,22 @@ func TestAPodWithNoRoomCountsThoughTheNoticeThatCordonedTheNodeHasEnded(t *testi
 	s.admit(retirement)
 	s.until(10 * minute)
 	s.expect("0s cordon", "0s drained", "1m0s drained", "2m0s maintenance ended: withdrawn", "3m1s no room", "3m1s uncordon")
+}
+
+func TestAPodThatGotReadyDuringTheDrainMustBeReadyElsewhereToo(t *testing.T) {
+	s := replacing(t, "web")
+	s.Pods[0].Ready, s.blocked["web"], s.deployment.NoSurge, s.startTime = false, true, "it is recreated", 15*sec
+	s.admit(rebalance(0))
+	s.until(10 * sec)
+	s.Pods[0].Ready = true
+	s.until(20 * sec)
+	s.blocked["web"] = false
+	s.until(30 * sec)
+	if e := s.Node.Record.Entries[0]; e.Drained.IsZero() || !e.ReadyElsewhere.IsZero() {
+		t.Errorf("while the replacement starts, the Node must be empty and hold its slot: %+v", e.Progress)
+	}
+	s.until(2 * minute)
+	s.toldOnce(fact.WorkloadRecovered, "had no ready pod for 15s")
 }
 
 func TestAPodThatWasStoppingAlreadyMustFindRoomToo(t *testing.T) {

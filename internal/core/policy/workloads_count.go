@@ -107,14 +107,20 @@ func (c count) replay(w standing, found Replicas, leaving Leaving) record.Moved 
 	var changes []change
 	// A pod that has vanished stopped about when another was created.
 	here, elsewhere, vanished := 0, 0, to
-	// A list that is shared can be from before the drain, and miss pods that were ready by its start.
-	early, missed := w.At.Before(c.since), 0
+	// missed counts the pods that Before has yet to include.
+	missed := 0
 	for _, r := range found.Pods {
 		was, old := served[r.UID]
-		if w.At.IsZero() {
+		switch {
+		case w.At.IsZero():
 			was, old = c.servedAt(r, from, first), !r.Created.After(from)
-		} else if early && old && !was && r.Node != c.node && leaving.serves(r) && !r.Changed.After(c.since) {
+		case was, !old, !leaving.serves(r):
+		case r.Node != c.node && w.At.Before(c.since) && !r.Changed.After(c.since):
+			// The last list was shared, and from before the drain, by whose start this pod was ready.
 			was, missed = true, missed+1
+		case r.Node == c.node && w.Moved.Pods == 0:
+			// It was starting when the drain began. Now that it serves, the Node has something to lose after all.
+			was, missed, m.Pods = true, missed+1, m.Pods+1
 		}
 		switch {
 		case was && r.Node == c.node:
