@@ -55,9 +55,8 @@ func (x *exam) queuePrivate(p *pipeline) []Result {
 			deny := d.denyOutsiders(p, open)
 			return []Result{cmp.Or(policy.Origin, p.Origin).
 				is(Warning, "it is public: it allows %s to anyone, in any AWS account", strings.Join(open, ", ")).
-				so("A notice that someone else takes drains no Node.").
-				fix("# this shuts out a reader in another account too\n" +
-					d.extend(deny, "", x.replace(p.destination(), policy.Statements, deny)))}
+				so("A notice that someone else takes drains no Node. The fix shuts out a reader in another account too.").
+				fix(d.extend(deny, "", x.replace(p.destination(), policy.Statements, deny)))}
 		}
 	}
 	return []Result{pass()}

@@ -186,12 +186,15 @@ func (d *draft) handDown(value, from, to, block string) string {
 
 func (d *draft) need(module, block string) { d.parts = appendNew(d.parts, d.heading(module)+block) }
 
+// Identity is the data source from which a fix takes the account's id.
+const Identity = "data.aws_caller_identity.notices"
+
 // account is the id of the account that the file is deployed in.
 func (d *draft) account() string {
-	if d.Language == HCL {
+	if d.Language == HCL && !slices.Contains(d.Identified, d.at.Module) {
 		d.need(d.at.Module, `data "aws_caller_identity" "notices" {}`)
 	}
-	return d.pick("data.aws_caller_identity.notices.account_id", `!Ref "AWS::AccountId"`, d.Account)
+	return d.pick(Identity+".account_id", `!Ref "AWS::AccountId"`, d.Account)
 }
 
 // finish keeps a report from adding one block twice, however many of its fixes are pasted.

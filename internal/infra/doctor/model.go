@@ -45,6 +45,8 @@ type Model struct {
 
 	// Module is set for HCL.
 	Module func(address string) Module
+	// Identified are the modules that have Identity already, as from an earlier fix.
+	Identified []string
 	// Translate, if set, rewrites a fix in the form that the file has.
 	Translate func(fix string) string
 }

@@ -16,6 +16,9 @@ func (r *reader) locate(account, region string) {
 	accounts, regions := map[string]bool{}, map[string]bool{}
 	for _, me := range r.all["data.aws_caller_identity"] {
 		accounts[me.text("account_id")] = true
+		if me.ref == doctor.Identity {
+			r.Identified = append(r.Identified, me.scope.address)
+		}
 	}
 	for _, res := range slices.Concat(r.all[queueType], r.all[ruleType]) {
 		if parts := arnParts(res); parts != nil {

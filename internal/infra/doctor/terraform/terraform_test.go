@@ -228,3 +228,22 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestFixesAddTheAccountsDataSourceOnlyOnce(t *testing.T) {
+	const policy = `{"Statement":[{"Effect":"Allow","Principal":"*","Action":"sqs:PurgeQueue","Resource":"*"},
+		{"Effect":"Allow","Principal":{"Service":"events.amazonaws.com"},"Action":"sqs:SendMessage","Resource":"*"}]}`
+	queue := func(name string) string {
+		return fmt.Sprintf(`{"address":"aws_sqs_queue.%[1]s","mode":"managed","type":"aws_sqs_queue","name":%[1]q,
+			"values":{"arn":"arn:aws:sqs:us-east-1:111122223333:%[1]s","name":%[1]q,"policy":%[2]q}}`, name, policy)
+	}
+	const pasted = `,{"address":"data.aws_caller_identity.notices","mode":"data","type":"aws_caller_identity",
+		"name":"notices","values":{"account_id":"111122223333"}}`
+	for more, want := range map[string]int{"": 1, pasted: 0} {
+		_, text := findings(t, `{"format_version":"1.0","values":{"root_module":{"resources":[`+
+			queue("interruptions")+","+queue("karpenter")+more+`]}}}`)
+		uses := strings.Count(text, "data.aws_caller_identity.notices.account_id")
+		if got := strings.Count(text, `data "aws_caller_identity" "notices" {}`); got != want || uses != 2 {
+			t.Errorf("it is added %d times for %d uses, want %d for 2:\n%s", got, uses, want, text)
+		}
+	}
+}
