@@ -12,6 +12,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/vacate/vacate/internal/controller"
 	"github.com/vacate/vacate/test/sandbox/awssim"
@@ -25,9 +26,13 @@ func TestNothingLeaks(t *testing.T) {
 	takesSeconds(t)
 	const wave = 50
 	playIn(t, world.Options{}, func(s *stage) {
-		type holdings struct{ goroutines, watches, series int }
+		type holdings struct {
+			goroutines, watches int
+			series              sets.Set[string]
+			heap                int64
+		}
 		// The world remembers all that has happened, so vacate's heap is what goes when it does.
-		weigh := func(waves int) (h holdings, heap int64) {
+		weigh := func(waves int) holdings {
 			r := s.newReplica(s.given(onQueue, nil), func(o *controller.Options) { o.Log = slog.New(slog.DiscardHandler) })
 			r.run()
 			for i := range waves {
@@ -37,19 +42,22 @@ func TestNothingLeaks(t *testing.T) {
 			metrics := httptest.NewRecorder()
 			r.parts.Load().Reporter.Metrics.Handler().ServeHTTP(metrics, httptest.NewRequestWithContext(s.t.Context(), http.MethodGet, "/", nil))
 			s.check(strings.Contains(metrics.Body.String(), fmt.Sprint("vacate_pods_evicted_total ", waves*wave, "\n")), "not every pod was evicted")
-			h = holdings{runtime.NumGoroutine(), int(r.watches.Load()), strings.Count(metrics.Body.String(), "\n")}
-			heap = liveHeap()
+			h := holdings{runtime.NumGoroutine(), int(r.watches.Load()), seriesOf(metrics.Body.String()), liveHeap()}
 			r.stop()
 			r.parts.Store(nil)
 			s.wait(minute)
-			return h, heap - liveHeap()
+			h.heap -= liveHeap()
+			return h
 		}
-		before, heapBefore := weigh(1)
-		after, heapAfter := weigh(*interruptions / wave)
-		s.t.Logf("after %d interruptions: %+v, %d KiB; after %d: %+v, %d KiB", wave, before, heapBefore>>10, *interruptions, after, heapAfter>>10)
+		before, after := weigh(1), weigh(*interruptions/wave)
+		s.t.Logf("%d KiB after %d interruptions, and %d after %d", before.heap>>10, wave, after.heap>>10, *interruptions)
+		s.check(after.heap < before.heap+256<<10, "the heap has grown")
 		// A goroutine or two may be just ending.
-		few := after.goroutines <= before.goroutines+2
-		s.check(few && after.watches == before.watches && after.series == before.series && heapAfter < heapBefore+256<<10, "something has leaked")
+		s.check(after.goroutines <= before.goroutines+2, "goroutines went from %d to %d", before.goroutines, after.goroutines)
+		s.check(after.watches == before.watches, "watches went from %d to %d", before.watches, after.watches)
+		// One wave is too few to fill the history, so it never uses the archive.
+		added := after.series.Difference(before.series).Delete(`vacate_dependency_up{dependency="kubernetes archive"}`)
+		s.check(added.Len() == 0, "there are new series: %v", sets.List(added))
 	})
 }
 
@@ -63,6 +71,14 @@ func (s *stage) interrupt(ids []string) {
 	nodes, err := s.Client.CoreV1().Nodes().List(s.t.Context(), metav1.ListOptions{})
 	s.must(err)
 	s.check(len(nodes.Items) == 0, "%d Nodes are left", len(nodes.Items))
+}
+
+func seriesOf(metrics string) sets.Set[string] {
+	names := sets.New[string]()
+	for line := range strings.Lines(metrics) {
+		names.Insert(line[:strings.LastIndex(line, " ")])
+	}
+	return names
 }
 
 func liveHeap() int64 {
