@@ -1,6 +1,7 @@
 package awssim_test
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -34,8 +35,11 @@ func TestAMessageInFlightBlocksItsGroupOnly(t *testing.T) {
 		equal(t, "after", time.Since(start), 30*time.Second)
 
 		send("x", "d")
+		var deletes sync.WaitGroup
+		defer deletes.Wait()
 		for i, handle := range handles {
-			time.AfterFunc(time.Duration(i+1)*time.Second, func() {
+			deletes.Go(func() {
+				time.Sleep(time.Duration(i+1) * time.Second)
 				must(a.sqs.DeleteMessage(t.Context(), &sqs.DeleteMessageInput{QueueUrl: a.url, ReceiptHandle: handle}))
 			})
 		}
