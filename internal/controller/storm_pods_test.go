@@ -65,7 +65,8 @@ func TestNothingListsAllPodsInOneAnswer(t *testing.T) {
 func TestAStormListsANodesPodsWhenTheirTurnComes(t *testing.T) {
 	takesSeconds(t)
 	play(t, func(s *stage) {
-		const nodes, pods = 40, 50
+		// 32 lists go before their size is known. As they come back, 11 more can get ahead of the first evictions.
+		const nodes, pods = 50, 50
 		var ids []string
 		for n := range nodes {
 			var all []world.Pod
