@@ -56,8 +56,8 @@ func TestNothingLeaks(t *testing.T) {
 		s.check(after.goroutines <= before.goroutines+2, "goroutines went from %d to %d", before.goroutines, after.goroutines)
 		s.check(after.watches == before.watches, "watches went from %d to %d", before.watches, after.watches)
 		// One wave is too few to fill the history, so it never uses the archive.
-		added := after.series.Difference(before.series).Delete(`vacate_dependency_up{dependency="kubernetes archive"}`)
-		s.check(added.Len() == 0, "there are new series: %v", sets.List(added))
+		changed := after.series.SymmetricDifference(before.series).Delete(`vacate_dependency_up{dependency="kubernetes archive"}`)
+		s.check(changed.Len() == 0, "these series came or went: %v", sets.List(changed))
 	})
 }
 
